@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(Kettle VERSION 0.1.0 LANGUAGES CXX)
+
+option(KETTLE_TESTS "Build the tests" ON)
+
+include(cmake/Settings.cmake)
+include(cmake/Dependencies.cmake)
+
+# Each folder may use only those before it.
+add_subdirectory(messages)
+add_subdirectory(config)
+add_subdirectory(runtime)
+add_subdirectory(actors)
+add_subdirectory(cli)
+
+if(KETTLE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,42 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+# Messages are aggregates, and a field that is left out is meant to keep its default.
+add_compile_options(-Wall -Wextra -Wpedantic -Werror -Wno-missing-field-initializers)
+# g++ 12 reports these in std::variant, std::optional and std::string code that is sound.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>")
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(-Wl,--gc-sections -Wl,--as-needed)
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+# The build tree has the shape of an installed one, since `kettle` finds its helpers relative to itself.
+set(KETTLE_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(KETTLE_HELPER_DIR ${PROJECT_BINARY_DIR}/libexec/kettle)
+set(KETTLE_COMPAT_DIR ${PROJECT_BINARY_DIR}/compat)
+
+# kettle_library(NAME SOURCES glob... [EXCEPT regex] [USES target...])
+function(kettle_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "EXCEPT" "SOURCES;USES")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARG_SOURCES})
+  if(ARG_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX ${ARG_EXCEPT})
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARG_USES})
+endfunction()

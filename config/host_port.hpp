@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "messages/error.hpp"
+
+namespace kettle {
+
+struct HostPort {
+  /// A name or an address. An IPv6 one has no brackets here.
+  std::string host;
+  /// To a listener, 0 means any that is free.
+  std::uint16_t port = 0;
+  bool operator==(const HostPort&) const = default;
+};
+
+/// "ash.example.org:9620", "10.0.0.1:9620" or "[::1]:9620".
+Result<HostPort> parse_host_port(std::string_view text);
+std::string to_string(const HostPort& address);
+
+}  // namespace kettle

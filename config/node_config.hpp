@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "config/host_port.hpp"
+#include "messages/classad/ad.hpp"
+#include "messages/principal.hpp"
+#include "messages/time.hpp"
+
+namespace kettle {
+
+struct SubmitConfig {
+  /// How long a job outlives its worker's contact with the submit host, and so how long before it is rerun.
+  Duration lease = std::chrono::seconds(30);
+};
+
+struct ExecuteConfig {
+  /// What is not given is detected.
+  std::optional<std::int64_t> cpus;
+  std::optional<std::int64_t> memory_mib;
+  std::optional<std::int64_t> disk_kib;
+  classad::Expr start{classad::Value(true)};
+  /// Added to the machine's ad.
+  classad::Ad attributes;
+  /// Where sandboxes go, if not in the node's home.
+  std::optional<std::filesystem::path> scratch;
+  /// Between a job's soft kill signal and SIGKILL. A job may ask for less.
+  Duration max_vacate_time = std::chrono::seconds(30);
+  /// Root gives slot N this uid plus N, for a job whose owner has no account here.
+  std::uint32_t first_slot_uid = 60000;
+};
+
+enum class LogLevel : std::uint8_t { debug, info, warning, error };
+
+struct LogConfig {
+  LogLevel level = LogLevel::info;
+  std::uint64_t max_bytes = 16 << 20;
+  std::uint32_t rotated_files = 3;
+};
+
+/// A node's TOML file. Relative paths in it have been resolved against the file's folder.
+struct NodeConfig {
+  /// Absent, it means all three, or a worker's if the node has an invitation or has joined a pool.
+  std::optional<Roles> roles;
+  /// The host's name by default.
+  std::optional<std::string> name;
+  std::optional<HostPort> listen;
+  /// Where other nodes reach this one, if not at `listen`.
+  std::optional<HostPort> public_address;
+  std::optional<std::filesystem::path> invitation_file;
+  std::optional<std::string> file_system_domain;
+  SubmitConfig submit;
+  ExecuteConfig execute;
+  LogConfig log;
+};
+
+/// An error begins "`path`:LINE: ". `path` is not opened.
+Result<NodeConfig> parse_node_config(std::string_view text, const std::filesystem::path& path);
+
+}  // namespace kettle

@@ -1,0 +1,29 @@
+#pragma once
+
+// Decodes the job attributes that hold a list in a string.
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "messages/classad/evaluate.hpp"
+
+namespace kettle::submit {
+
+using NamedValues = std::vector<std::pair<std::string, std::string>>;
+
+/// From `Arguments` or `Args`, without the program's name.
+Result<std::vector<std::string>> arguments_of(const classad::Ad& job);
+/// From `Environment` or `Env`.
+Result<NamedValues> environment_of(const classad::Ad& job);
+/// From `TransferOutputRemaps`.
+Result<NamedValues> output_remaps_of(const classad::Ad& job);
+/// Splits a value such as `TransferInput` at its commas.
+std::vector<std::string> split_file_list(std::string_view list);
+
+/// The job with every `$$(...)` filled in from the slot that it was matched with. The error is fit to be a
+/// hold reason. A job that has none costs only a scan of its strings.
+Result<classad::Ad> substitute_match(classad::Ad job, const classad::Ad& slot, UnixSeconds now);
+
+}  // namespace kettle::submit

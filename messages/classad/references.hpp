@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "messages/classad/ad.hpp"
+
+namespace kettle::classad {
+
+/// The attributes that evaluating something could read. Each list is sorted, with no name twice.
+struct References {
+  /// Looked up in the ad itself, whether or not it has them.
+  std::vector<Name> own;
+  /// Looked up in the other ad: `TARGET.x`, and a bare `x` that the ad itself lacks.
+  std::vector<Name> target;
+  /// It works names out as it goes, as `eval` of anything but a literal does, so it could read any.
+  bool any = false;
+};
+
+/// Follows references through `my`, however long the chain.
+References references(const Expr& expr, const Ad& my);
+/// The same, starting from these attributes, which are themselves in `own`.
+References references(std::span<const Name> names, const Ad& my);
+
+/// A parentless ad with these attributes and all that they could read of `ad`.
+Ad project(const Ad& ad, std::span<const Name> names);
+
+}  // namespace kettle::classad

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace kettle {
+
+/// These know only ASCII's letters and white space, whatever the locale.
+std::string to_lower(std::string_view text);
+bool equal_ignoring_case(std::string_view left, std::string_view right);
+std::string_view trim(std::string_view text);
+
+/// Makes users' text safe for one line of a log or a terminal: control characters, and bytes that are not
+/// UTF-8, become escapes such as `\n` and `\x1b`.
+std::string printable(std::string_view text);
+
+/// The candidate that `word` is most likely a misspelling of, if any is close. Case is ignored.
+std::optional<std::string_view> nearest_word(std::string_view word,
+                                             std::span<const std::string_view> candidates);
+
+}  // namespace kettle

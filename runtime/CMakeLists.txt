@@ -1,0 +1,13 @@
+# What the CLI links must load fast, so it is apart from what needs CAF, OpenSSL, SQLite or spdlog.
+kettle_library(kettle_io SOURCES files/io.cpp USES kettle_basics)
+kettle_library(kettle_platform SOURCES platform/linux/*.cpp USES kettle_io kettle_messages)
+kettle_library(kettle_client SOURCES client/*.cpp USES kettle_io kettle_messages)
+
+kettle_library(kettle_context SOURCES actor/context.cpp USES kettle_messages spdlog::spdlog)
+kettle_library(kettle_files SOURCES files/*.cpp EXCEPT "/io\\.cpp$"
+               USES kettle_context kettle_platform xxHash::xxhash)
+kettle_library(kettle_event_log SOURCES event_log/*.cpp USES kettle_files kettle_submit)
+kettle_library(kettle_store SOURCES store/*.cpp USES kettle_context kettle_submit SQLite::SQLite3)
+kettle_library(kettle_link SOURCES link/*.cpp EXCEPT "_shell\\.cpp$"
+               USES kettle_context kettle_client kettle_platform kettle_config_values OpenSSL::SSL)
+add_subdirectory(process)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <any>
+#include <string>
+
+#include "messages/scheduler_requests.hpp"
+#include "runtime/client/home.hpp"
+#include "runtime/files/descriptor.hpp"
+
+namespace kettle {
+
+/// A blocking connection to the node of one home. It needs no actor system, so it starts fast.
+class Client {
+ public:
+  /// With no node up, the error is `unavailable` and says how to start one.
+  static Result<Client> connect(const Home& home);
+
+  template <class Request>
+  Result<typename Request::Reply> call(Request request) {
+    if (auto sent = send(std::move(request)); !sent) return fail(sent.error());
+    return receive<Request>();
+  }
+
+  /// The halves of `call`, so that the node can work on a request while the caller works on the last reply.
+  /// Only the latest request's reply is received: an earlier one's is dropped.
+  template <class Request>
+  Result<> send(Request request) {
+    return send_any(std::any(std::move(request)));
+  }
+
+  template <class Request>
+  Result<typename Request::Reply> receive() {
+    auto reply = receive_any();
+    if (!reply) return fail(reply.error());
+    if (auto* expected = std::any_cast<typename Request::Reply>(&*reply)) return std::move(*expected);
+    return fail(ErrorCode::internal, "the node's reply is not of the kind that was asked for");
+  }
+
+  /// Submits a cluster of any size, over as many frames as it takes.
+  Result<Submitted> submit(ClusterDescription description, std::string token);
+
+  /// Becomes readable when a reply arrives, for callers that wait on other things too.
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+
+ private:
+  explicit Client(Descriptor socket) : socket_(std::move(socket)) {}
+  Result<> send_any(const std::any& request);
+  Result<std::any> receive_any();
+
+  Descriptor socket_;
+  RequestId last_request_;
+};
+
+}  // namespace kettle

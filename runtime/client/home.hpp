@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+
+#include "messages/error.hpp"
+
+namespace kettle {
+
+/// The folder that holds one node's state.
+class Home {
+ public:
+  explicit Home(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  /// Where to start a node: `KETTLE_HOME`, else the system's folder for root, else the user's XDG one.
+  static Result<Home> for_starting();
+  /// Where to look for a node: `KETTLE_HOME`, else the user's folder if a node is up there, else the
+  /// system's.
+  static Home for_finding();
+
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  [[nodiscard]] std::filesystem::path socket() const { return folder_ / "kettle.sock"; }
+  [[nodiscard]] std::filesystem::path pid_file() const { return folder_ / "kettle.pid"; }
+  [[nodiscard]] std::filesystem::path log() const { return folder_ / "kettle.log"; }
+  [[nodiscard]] std::filesystem::path store() const { return folder_ / "kettle.db"; }
+  /// Read when a node starts with no `--config`.
+  [[nodiscard]] std::filesystem::path default_config() const { return folder_ / "kettle.toml"; }
+  /// The node's private key and certificate.
+  [[nodiscard]] std::filesystem::path identity() const { return folder_ / "identity.pem"; }
+  [[nodiscard]] std::filesystem::path sandboxes() const { return folder_ / "execute"; }
+  /// Every keeper holds a shared lock on it.
+  [[nodiscard]] std::filesystem::path keepers_lock() const { return folder_ / "keepers.lock"; }
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace kettle

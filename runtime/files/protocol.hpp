@@ -1,0 +1,149 @@
+#pragma once
+
+// What actors ask of the threads that touch users' files. Every path is opened with `owner`'s rights.
+// An actor has at most one read and one write open at a time, known by its address.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/classad/ad.hpp"
+#include "messages/scheduler_requests.hpp"
+#include "messages/transfer.hpp"
+
+namespace kettle {
+
+struct SandboxMade {
+  Result<> result;
+};
+
+/// Makes a folder that only `owner` can enter, holding `.job.ad` and `.machine.ad`. Reply: `SandboxMade`.
+struct MakeSandbox {
+  std::filesystem::path folder;
+  Account owner;
+  classad::Ad job;
+  classad::Ad slot;
+  /// Made if missing, with the owner's rights: where a job that runs in place will write its output.
+  std::vector<std::filesystem::path> other_folders;
+};
+
+struct SandboxRemoved {};
+
+/// Removes it whatever modes the job left in it, and follows no link. Reply: `SandboxRemoved`.
+struct RemoveSandbox {
+  std::filesystem::path folder;
+};
+
+/// How a file looked, to tell later whether a job changed it.
+struct FileStamp {
+  std::string name;
+  std::uint64_t inode = 0;
+  std::uint64_t size = 0;
+  std::int64_t modified_ns = 0;
+  bool operator==(const FileStamp&) const = default;
+};
+
+struct FileSource {
+  /// A file, or a folder with all that is in it. A link to a file is sent as that file.
+  std::filesystem::path path;
+  /// What it is called in the transfer. A folder with an empty name sends just its contents.
+  std::string name;
+  /// Whether it may be missing.
+  bool optional = false;
+  bool make_executable = false;
+};
+
+/// The files, but not the folders, at the top of `folder` that are new or changed.
+struct ChangedFiles {
+  std::filesystem::path folder;
+  std::vector<FileStamp> before;
+  std::vector<std::string> excluded;
+};
+
+struct ReadPlan {
+  Account owner;
+  std::vector<FileSource> sources;
+  std::optional<ChangedFiles> changed;
+};
+
+struct ChunkRead {
+  FileChunk chunk;
+};
+
+/// Opens a read, and counts as the first `ReadChunk`.
+struct BeginRead {
+  ReadPlan plan;
+};
+
+/// Reply: `ChunkRead`, with at most about 256 KiB. The read closes with its last chunk, and then this is
+/// ignored.
+struct ReadChunk {};
+
+/// Sends the entry called `name`, with all below it, to a path that the job's owner chose.
+struct Placement {
+  std::string name;
+  std::filesystem::path path;
+};
+
+/// Which names a sender may use, besides those that have a placement.
+struct AcceptedNames {
+  /// These, what is below them, and the folders above them.
+  std::vector<std::string> names;
+  bool any_top_level_file = false;
+  bool any = false;
+};
+
+struct WritePlan {
+  Account owner;
+  /// Where a name with no placement goes. No such name can lead out of it, by `..`, by `/` or by a link.
+  std::filesystem::path folder;
+  std::vector<Placement> placements;
+  AcceptedNames accepted;
+  /// For outputs: a file appears under its name only when it is whole, missing folders above it are made,
+  /// and the write is over only when all is on disk. Inputs, which go to a new sandbox, need none of that.
+  bool durable = false;
+};
+
+struct BeginWrite {
+  WritePlan plan;
+};
+
+struct ChunkWritten {};
+
+/// The end of a write. After a file that cannot be written the others still are, and `failure` is the first.
+struct WriteFinished {
+  std::optional<Error> failure;
+  std::uint64_t bytes = 0;
+  /// Unless the write was durable: the files that it left at the top of the folder.
+  std::vector<FileStamp> stamps;
+};
+
+/// Reply: `ChunkWritten`, or `WriteFinished` for the last chunk, whose own `failure` is left to the caller.
+struct WriteChunk {
+  FileChunk chunk;
+};
+
+/// Drops the sender's open read or write, and any file that is half written.
+struct CloseFiles {};
+
+/// Reply: `TailData`, or `Error`.
+struct ReadTail {
+  std::filesystem::path path;
+  Account owner;
+  std::uint64_t max_bytes = 0;
+  std::optional<std::uint64_t> offset;
+};
+
+using DiskProtocol = Protocol<ActorKind::disk, FromThisNode<MakeSandbox, RemoveSandbox, BeginRead, ReadChunk,
+                                                            BeginWrite, WriteChunk, CloseFiles, ReadTail>>;
+
+/// So that one slow file does not hold up all the others.
+inline constexpr std::uint64_t disk_threads = 4;
+
+/// The disk actor that serves this actor: always the same one, so that its requests stay in order.
+inline Proxy<DiskProtocol> disk_for(const Address& actor) {
+  return {{}, {actor.instance.value % disk_threads}};
+}
+
+}  // namespace kettle

@@ -1,0 +1,84 @@
+#pragma once
+
+// What slots ask of the launcher. Each slot has a keeper of its own, known by the slot's address, which is
+// started with its first job and runs one at a time.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/job_status.hpp"
+#include "messages/protocol.hpp"
+#include "messages/time.hpp"
+
+namespace kettle {
+
+struct ProcessSpec {
+  /// A path, which is not looked up in `PATH`.
+  std::string program;
+  /// From `argv[0]` on.
+  std::vector<std::string> arguments;
+  /// All of it, as `NAME=value`. It has `_CONDOR_SCRATCH_DIR`, by which strays are known.
+  std::vector<std::string> environment;
+  std::string folder;
+  /// Opened with the account's rights. Output and error are emptied first, and may be one file.
+  std::string input;
+  std::string output;
+  std::string error;
+  Account account;
+  KETTLE_FIELDS(program, arguments, environment, folder, input, output, error, account)
+};
+
+struct ProcessStarted {
+  std::int32_t pid = 0;
+  KETTLE_MESSAGE(ProcessStarted, pid)
+};
+
+enum class LaunchStep : std::uint8_t { keeper, account, folder, input, output, error, execute };
+
+struct LaunchFailed {
+  LaunchStep step = LaunchStep::keeper;
+  std::int32_t system_code = 0;
+  KETTLE_MESSAGE(LaunchFailed, step, system_code)
+};
+
+enum class EndCause : std::uint8_t {
+  by_itself,
+  /// After `StopProcess`.
+  stopped,
+  lease_expired,
+  keeper_lost,
+};
+
+/// Sent only when every process of the tree has gone.
+struct ProcessEnded {
+  ExitStatus exit;
+  Usage usage;
+  EndCause cause = EndCause::by_itself;
+  KETTLE_MESSAGE(ProcessEnded, exit, usage, cause)
+};
+
+/// Replies: `LaunchFailed`, or `ProcessStarted` and later `ProcessEnded`.
+struct Launch {
+  ProcessSpec spec;
+  Instant lease_ends;
+};
+
+/// Signals the first process, and kills the whole tree once that ends or `grace` is over.
+/// A later one can only shorten the wait. With no job running, it is ignored.
+struct StopProcess {
+  std::int32_t signal = 0;
+  Duration grace{};
+};
+
+struct ExtendLease {
+  Instant lease_ends;
+};
+
+/// The slot has no more use for its keeper.
+struct DismissKeeper {};
+
+using LauncherProtocol =
+    Protocol<ActorKind::launcher, FromThisNode<Launch, StopProcess, ExtendLease, DismissKeeper>>;
+
+}  // namespace kettle

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "config/submit/cluster.hpp"
+#include "messages/classad/evaluate.hpp"
+#include "messages/scheduler_requests.hpp"
+
+namespace kettle {
+
+/// The ad of a queued or finished job. One that its cluster cannot make has just the shared attributes.
+classad::Ad job_ad(const submit::Cluster& cluster, Proc proc, const classad::Ad& changes);
+
+/// Bounds the work behind one page of a reply, so that no request keeps an actor for long.
+class PageBudget {
+ public:
+  /// Counts a job or a range that was looked at.
+  void charge_visit() { ++visits_; }
+  /// Counts an ad that goes into the reply.
+  void charge_reply(const classad::Ad& ad);
+  [[nodiscard]] classad::Trace* trace() { return &trace_; }
+  [[nodiscard]] bool spent() const;
+
+ private:
+  classad::Trace trace_;
+  std::size_t visits_ = 0;
+  std::size_t reply_bytes_ = 0;
+};
+
+/// Applies a request's selection and projection, to the queue and to the history alike.
+class JobFilter {
+ public:
+  static Result<JobFilter> make(const JobSelection& selection, const Projection& attributes,
+                                const Principal& asker, UnixSeconds now);
+
+  /// The clusters that selected jobs can be in, sorted. Nothing if it may be any.
+  [[nodiscard]] const std::optional<std::vector<ClusterId>>& clusters() const { return clusters_; }
+  /// The parts of a range that the selection names by id or owner, in order.
+  [[nodiscard]] std::vector<JobRange> named_parts(const submit::Cluster& cluster, JobRange range) const;
+
+  /// The constraint's verdict, if it must be the same for every job of the range, which is within one
+  /// segment.
+  [[nodiscard]] std::optional<bool> verdict_on_all(const submit::Cluster& cluster, JobRange range,
+                                                   const classad::Ad& changes, PageBudget& budget) const;
+  /// The job's ad as the asker may see it, if the constraint is true of it.
+  [[nodiscard]] std::optional<classad::Ad> select(const submit::Cluster& cluster, Proc proc,
+                                                  const classad::Ad& changes, PageBudget& budget) const;
+  [[nodiscard]] classad::Ad project(classad::Ad job) const;
+
+ private:
+  JobFilter() = default;
+
+  std::vector<JobName> jobs_;
+  std::vector<std::string> owners_;
+  std::optional<std::vector<ClusterId>> clusters_;
+  std::optional<classad::Expr> constraint_;
+  std::optional<std::vector<classad::Name>> attributes_;
+  /// Unset for one who may see every user's environment.
+  std::optional<std::uint32_t> asker_uid_;
+  UnixSeconds now_ = 0;
+};
+
+}  // namespace kettle

@@ -1,0 +1,113 @@
+#pragma once
+
+// What actors ask of the store, whose one writer commits all that has queued up in a single transaction.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "config/submit/cluster.hpp"
+#include "messages/scheduler_requests.hpp"
+
+namespace kettle {
+
+using SharedCluster = std::shared_ptr<const submit::Cluster>;
+
+/// What a range of queued jobs has in common.
+struct StoredJobs {
+  /// Laid over the ad that the cluster makes. `JobStatus` is among them once it has changed.
+  classad::Ad changes;
+  /// The latest attempt, or 0.
+  AttemptNumber attempt;
+  /// Where that attempt may still be running.
+  std::optional<NodeName> attempt_on;
+  KETTLE_FIELDS(changes, attempt, attempt_on)
+};
+
+/// A cluster is kept for as long as the queue or the history has a job of it.
+struct AddCluster {
+  SharedCluster cluster;
+  std::string token;
+  EventNumber events_after;
+};
+
+/// Replaces what the queue holds for these jobs. Ranges that it overlaps are trimmed or split.
+struct PutJobs {
+  JobRange jobs;
+  StoredJobs state;
+};
+
+/// Moves jobs from the queue to the history, as one record.
+struct RetireJobs {
+  JobRange jobs;
+  classad::Ad changes;
+};
+
+struct AddEvent {
+  JobEvent event;
+};
+
+/// Every event up to this one is safely in its user's log.
+struct MarkLogged {
+  EventNumber through;
+};
+
+struct Invitation {
+  /// The SHA-256 of its secret, in hexadecimal.
+  std::string secret_hash;
+  Roles roles = Roles::none;
+  UnixSeconds made_at = 0;
+  KETTLE_FIELDS(secret_hash, roles, made_at)
+};
+
+/// A node that has joined this manager's pool.
+struct Member {
+  Fingerprint fingerprint;
+  NodeName name;
+  Roles roles = Roles::none;
+  /// The `secret_hash` of the invitation that let it in.
+  std::string invited_by;
+  UnixSeconds joined_at = 0;
+  KETTLE_FIELDS(fingerprint, name, roles, invited_by, joined_at)
+};
+
+/// The pool that this node has joined, when it is not the manager.
+struct Membership {
+  std::string manager_address;
+  Fingerprint manager_fingerprint;
+  NodeName name;
+  Roles roles = Roles::none;
+  KETTLE_FIELDS(manager_address, manager_fingerprint, name, roles)
+};
+
+/// An `Invitation` is added. A `Member` replaces any with its fingerprint, and a `Membership` the last one.
+using Change =
+    std::variant<AddCluster, PutJobs, RetireJobs, AddEvent, MarkLogged, Invitation, Member, Membership>;
+
+struct Committed {};
+
+/// Applied in order, and all or none. The reply, `Committed`, comes once they are on disk, and replies keep
+/// the order of the requests. While the disk refuses, the store keeps trying, and acknowledges nothing.
+struct Commit {
+  std::vector<Change> changes;
+};
+
+using StoreProtocol = Protocol<ActorKind::store, FromThisNode<Commit>>;
+
+struct TokenLookedUp {
+  /// The reply that the submission got, if it was made before.
+  std::optional<Submitted> earlier;
+};
+
+/// Reply: `TokenLookedUp`, or `Error`.
+struct LookUpToken {
+  std::uint32_t owner_uid = 0;
+  std::string token;
+};
+
+/// The archive reads what has been committed, on a connection of its own. It never waits for an event.
+using ArchiveProtocol = Protocol<ActorKind::archive, FromThisNode<QueryHistory, ReadEvents, LookUpToken>>;
+
+}  // namespace kettle
