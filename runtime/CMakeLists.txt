@@ -3,7 +3,7 @@ kettle_library(kettle_io SOURCES files/io.cpp USES kettle_basics)
 kettle_library(kettle_platform SOURCES platform/linux/*.cpp USES kettle_io kettle_messages)
 kettle_library(kettle_client SOURCES client/*.cpp USES kettle_io kettle_messages)
 
-kettle_library(kettle_context SOURCES actor/context.cpp USES kettle_messages spdlog::spdlog)
+kettle_library(kettle_context SOURCES actor/context.cpp log.cpp USES kettle_messages spdlog::spdlog)
 kettle_library(kettle_files SOURCES files/*.cpp EXCEPT "/io\\.cpp$"
                USES kettle_context kettle_platform xxHash::xxhash)
 kettle_library(kettle_event_log SOURCES event_log/*.cpp USES kettle_files kettle_submit)
