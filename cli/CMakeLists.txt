@@ -1,0 +1,14 @@
+# `kettle` must start in a few milliseconds, so it links nothing that needs CAF, OpenSSL, SQLite or spdlog.
+kettle_library(kettle_cli SOURCES *.cpp */*.cpp EXCEPT "/main\\.cpp$"
+               USES kettle_client kettle_submit kettle_platform)
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS KETTLE_VERSION="${PROJECT_VERSION}")
+
+add_executable(kettle main.cpp)
+target_link_libraries(kettle PRIVATE kettle_cli)
+set_target_properties(kettle PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KETTLE_BIN_DIR})
+
+file(MAKE_DIRECTORY ${KETTLE_COMPAT_DIR})
+file(RELATIVE_PATH program ${KETTLE_COMPAT_DIR} ${KETTLE_BIN_DIR}/kettle)
+foreach(twin submit q status history rm hold release qedit prio wait tail version)
+  file(CREATE_LINK ${program} ${KETTLE_COMPAT_DIR}/condor_${twin} SYMBOLIC)
+endforeach()

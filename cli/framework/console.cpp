@@ -1,0 +1,48 @@
+#include "cli/framework/console.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "messages/text.hpp"
+#include "runtime/files/io.hpp"
+
+namespace kettle::cli {
+namespace {
+
+constexpr std::size_t buffer_bytes = std::size_t{64} << 10U;
+
+}  // namespace
+
+Console::Console(std::string program)
+    : program_(std::move(program)), terminal_(::isatty(STDOUT_FILENO) == 1) {}
+
+void Console::print(std::string_view text) {
+  buffer_ += text;
+  if (buffer_.size() >= buffer_bytes) flush();
+}
+
+void Console::flush() {
+  if (!closed() && !buffer_.empty()) {
+    if (auto written = write_all(STDOUT_FILENO, buffer_, "standard output"); !written) {
+      failure_ = written.error();
+    }
+  }
+  buffer_.clear();
+}
+
+Result<> Console::finish() {
+  flush();
+  if (failure_ && failure_->system_code != EPIPE) return fail(*failure_);
+  return {};
+}
+
+void Console::note(std::string_view line) {
+  flush();
+  // There is nowhere left to report a failure to.
+  static_cast<void>(write_all(STDERR_FILENO, printable(line) + "\n", "standard error"));
+}
+
+void Console::report(const Error& error) { note(program_ + ": " + error.message); }
+
+}  // namespace kettle::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "messages/error.hpp"
+
+namespace kettle::cli {
+
+/// A command's standard output, which is buffered, and its standard error.
+class Console {
+ public:
+  /// `program` is the command as the user called it: "kettle q" or "condor_q".
+  explicit Console(std::string program);
+
+  [[nodiscard]] const std::string& program() const { return program_; }
+  /// Whether standard output is a terminal.
+  [[nodiscard]] bool is_terminal() const { return terminal_; }
+
+  /// Exact bytes: pass users' text through `printable` first.
+  void print(std::string_view text);
+  void flush();
+  /// Nothing more can be written, so a listing or a watch should end.
+  [[nodiscard]] bool closed() const { return failure_.has_value(); }
+  /// Flushes, and says whether output was lost. A reader that has gone away is no error.
+  Result<> finish();
+
+  /// One line on standard error, made printable, after what has been printed so far.
+  void note(std::string_view line);
+  /// As `note`, with the program's name in front.
+  void report(const Error& error);
+
+ private:
+  std::string program_;
+  bool terminal_;
+  std::string buffer_;
+  std::optional<Error> failure_;
+};
+
+}  // namespace kettle::cli

@@ -1,0 +1,19 @@
+#include "cli/framework/verb.hpp"
+
+// A line for each verb, in the order in which help lists them.
+// clang-format off
+#define KETTLE_VERBS(VERB) \
+  VERB(version)
+// clang-format on
+
+namespace kettle::cli {
+
+#define KETTLE_DECLARE(name) Verb name##_verb();
+KETTLE_VERBS(KETTLE_DECLARE)
+
+std::vector<Verb> all_verbs() {
+#define KETTLE_DESCRIBE(name) name##_verb(),
+  return {KETTLE_VERBS(KETTLE_DESCRIBE)};
+}
+
+}  // namespace kettle::cli
