@@ -5,6 +5,7 @@ option(KETTLE_TESTS "Build the tests" ON)
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
+include(tests/fuzz/Settings.cmake)
 
 # Each folder may use only those before it.
 add_subdirectory(messages)
