@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+
+#include "runtime/files/protocol.hpp"
+
+namespace kettle {
+
+/// After a failure, what was made is left for `remove_sandbox`.
+Result<> make_sandbox(const MakeSandbox& request);
+
+/// Follows no link and enters no other mount, at any depth. A sandbox that is missing counts as removed.
+Result<> remove_sandbox(const std::filesystem::path& folder);
+
+/// Removes what an earlier node left in `folder`: the entries whose names begin "job-", and nothing else.
+Result<> clear_sandboxes(const std::filesystem::path& folder);
+
+}  // namespace kettle
