@@ -1,0 +1,9 @@
+# These drive the real programs, each node a process with a home of its own.
+kettle_library(kettle_test_pool SOURCES fixture.cpp USES kettle_test_support kettle_client)
+add_dependencies(kettle_test_pool kettle)
+
+file(GLOB suites CONFIGURE_DEPENDS *_test.cpp)
+foreach(suite ${suites})
+  get_filename_component(name ${suite} NAME_WE)
+  kettle_test(pool_${name} SOURCES ${suite} USES kettle_test_pool OpenSSL::SSL)
+endforeach()
