@@ -107,12 +107,7 @@ class Writer {
                value);
   }
 
- private:
-  struct Sink {
-    std::string& out;
-    void write(const char* bytes, std::size_t size) { out.append(bytes, size); }
-  };
-
+  /// The entries of a struct's map, for a caller that has begun a larger one.
   template <class T>
   void write_fields(const T& value) {
     for_each_field(value, [this](std::string_view name, const auto& field) {
@@ -120,6 +115,12 @@ class Writer {
       write(field);
     });
   }
+
+ private:
+  struct Sink {
+    std::string& out;
+    void write(const char* bytes, std::size_t size) { out.append(bytes, size); }
+  };
 
   msgpack::packer<Sink> packer() { return {sink_}; }
 

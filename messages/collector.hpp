@@ -6,21 +6,22 @@
 #include <string>
 #include <vector>
 
-#include "messages/classad/ad.hpp"
+#include "messages/claims.hpp"
+#include "messages/link_events.hpp"
 #include "messages/projection.hpp"
 #include "messages/protocol.hpp"
 
 namespace kettle {
 
 struct SlotAd {
-  ClaimId claim;
+  ClaimTerms terms;
   /// Only how it differs from the machine's common ad.
   classad::Ad ad;
-  KETTLE_FIELDS(claim, ad)
+  KETTLE_FIELDS(terms, ad)
 };
 
 /// From a machine, when something changes. The first on a link has everything, and later ones what changed.
-/// There is no reply, and a duplicate changes nothing.
+/// The first gets `MachineListed`. A duplicate changes nothing.
 struct AdvertiseMachine {
   /// What every slot of the machine has in common.
   std::optional<classad::Ad> common;
@@ -50,8 +51,9 @@ struct QueryMachines {
   KETTLE_MESSAGE(QueryMachines, constraint, attributes, from)
 };
 
-using CollectorProtocol = Protocol<ActorKind::collector,  //
-                                   From<Roles::execute, AdvertiseMachine>,
-                                   From<Roles::user | Roles::submit | Roles::execute, QueryMachines>>;
+using CollectorProtocol =
+    Protocol<ActorKind::collector,  //
+             From<Roles::execute, AdvertiseMachine>,
+             From<Roles::user | Roles::submit | Roles::execute, QueryMachines>, FromThisNode<LinkClosed>>;
 
 }  // namespace kettle

@@ -1,7 +1,7 @@
 # What the CLI links must load fast, so it is apart from what needs CAF, OpenSSL, SQLite or spdlog.
 kettle_library(kettle_io SOURCES files/io.cpp USES kettle_basics)
 kettle_library(kettle_platform SOURCES platform/linux/*.cpp USES kettle_io kettle_messages)
-kettle_library(kettle_client SOURCES client/*.cpp USES kettle_io kettle_messages)
+kettle_library(kettle_client SOURCES client/*.cpp USES kettle_platform)
 
 kettle_library(kettle_context SOURCES actor/context.cpp log.cpp USES kettle_messages spdlog::spdlog)
 kettle_library(kettle_files SOURCES files/*.cpp EXCEPT "/io\\.cpp$"

@@ -3,6 +3,7 @@
 #include <any>
 #include <string>
 
+#include "messages/frame.hpp"
 #include "messages/scheduler_requests.hpp"
 #include "runtime/client/home.hpp"
 #include "runtime/files/descriptor.hpp"
@@ -44,10 +45,13 @@ class Client {
 
  private:
   explicit Client(Descriptor socket) : socket_(std::move(socket)) {}
+  Result<> write_frame(RequestId request, const std::any& message);
+  Result<Frame> read_frame();
   Result<> send_any(const std::any& request);
   Result<std::any> receive_any();
 
   Descriptor socket_;
+  FrameReader frames_;
   RequestId last_request_;
 };
 

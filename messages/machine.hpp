@@ -1,0 +1,69 @@
+#pragma once
+
+// The machine is the only ledger of a worker's resources, and has the last word on a claim.
+
+#include <string>
+
+#include "messages/claims.hpp"
+#include "messages/handshake.hpp"
+#include "messages/link_events.hpp"
+
+namespace kettle {
+
+/// From the collector: queries now find this machine.
+struct MachineListed {
+  KETTLE_MESSAGE(MachineListed, )
+};
+
+/// From the negotiator: connect to this scheduler, and send it `AttachMachine`.
+/// It is ignored while the machine is connected to it, or is still ending the jobs of an earlier connection.
+struct Introduction {
+  NodeName scheduler;
+  /// Empty if the scheduler is on the manager's node.
+  std::string address;
+  Fingerprint fingerprint;
+  Ticket ticket;
+  KETTLE_MESSAGE(Introduction, scheduler, address, fingerprint, ticket)
+};
+
+/// From a scheduler with a match. Reply: `ClaimGranted` or `ClaimRefused`. A duplicate is ignored.
+struct RequestClaim {
+  ClaimId claim;
+  ClassId job_class;
+  std::string owner;
+  classad::Ad class_ad;
+  /// How long the claim's jobs may outlive the last renewal.
+  std::uint32_t lease_ms = 0;
+  KETTLE_MESSAGE(RequestClaim, claim, job_class, owner, class_ad, lease_ms)
+};
+
+/// From the claim's scheduler: free it, and kill whatever it still runs. No reply; a duplicate is ignored.
+struct ReleaseClaim {
+  ClaimId claim;
+  KETTLE_MESSAGE(ReleaseClaim, claim)
+};
+
+/// From a scheduler, in answer to `RenewLease`. Its claims last one lease from when that was sent.
+struct LeaseRenewed {
+  std::int64_t asked_at = 0;
+  KETTLE_MESSAGE(LeaseRenewed, asked_at)
+};
+
+/// From a slot, when it starts a job or falls idle.
+struct SlotActivity {
+  ClaimId claim;
+  std::optional<JobId> job;
+};
+
+/// From a slot, last of all: none of its processes is left.
+struct SlotClosed {
+  ClaimId claim;
+};
+
+using MachineProtocol =
+    Protocol<ActorKind::machine,  //
+             From<Roles::manager, MachineListed, Introduction>,
+             From<Roles::submit, RequestClaim, ReleaseClaim, LeaseRenewed>,
+             FromThisNode<SlotActivity, SlotClosed, ManagerReached, LinkClosed, StopRole>>;
+
+}  // namespace kettle

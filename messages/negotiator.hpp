@@ -1,0 +1,87 @@
+#pragma once
+
+// The negotiator pairs schedulers' classes of like jobs with machines. All that it knows is soft state.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/bytes.hpp"
+#include "messages/claims.hpp"
+#include "messages/link_events.hpp"
+
+namespace kettle {
+
+/// From a scheduler, first on each link. Reply: `MatchingAttributes`. A duplicate starts it afresh.
+struct RegisterScheduler {
+  /// Where it listens. With no host, it means the one that this link came from.
+  std::string address;
+  /// What its workers' tickets are to be signed with.
+  Bytes ticket_key;
+  KETTLE_MESSAGE(RegisterScheduler, address, ticket_key)
+};
+
+struct ClassDemand {
+  ClassId id;
+  /// All that matching can read of the jobs. It is sent only the first time.
+  std::optional<classad::Ad> ad;
+  std::string owner;
+  std::uint64_t waiting = 0;
+  /// That of the job that would run next.
+  JobOrder order;
+  KETTLE_FIELDS(id, ad, owner, waiting, order)
+};
+
+/// A machine that could not be reached or that refused, and is not to be offered again just yet.
+struct AvoidMachine {
+  NodeName machine;
+  std::uint32_t for_ms = 0;
+  KETTLE_FIELDS(machine, for_ms)
+};
+
+/// From a scheduler, with what has changed. Counts may run high, since a fall in one is no reason to send.
+/// There is no reply, and a duplicate changes nothing.
+struct UpdateDemand {
+  /// Of the `MatchingAttributes` that the classes were made with. Classes of an earlier one are ignored.
+  std::uint64_t epoch = 0;
+  std::vector<ClassDemand> classes;
+  std::vector<ClassId> dropped;
+  /// Matches that the machine answered, and that `waiting` now allows for.
+  std::vector<ClaimId> settled;
+  /// Matches that were not put to the machine, or that it never answered.
+  std::vector<ClaimId> declined;
+  std::vector<AvoidMachine> avoid;
+  KETTLE_MESSAGE(UpdateDemand, epoch, classes, dropped, settled, declined, avoid)
+};
+
+/// From a scheduler that needs a machine to connect to it. The machine, if it is in the pool, is sent an
+/// `Introduction`. There is no reply, so the scheduler repeats it until the machine comes or it gives up.
+struct RequestIntroduction {
+  NodeName machine;
+  KETTLE_MESSAGE(RequestIntroduction, machine)
+};
+
+/// From the collector.
+struct MachineChanged {
+  NodeName name;
+  LinkId link;
+  Fingerprint fingerprint;
+  /// The partitionable slot, whose parent is the machine's common ad.
+  classad::Ad unclaimed;
+  /// Whether this replaces all that was known of the machine.
+  bool fresh = false;
+  std::vector<ClaimTerms> granted;
+  std::vector<ClaimId> freed;
+  std::vector<ClaimId> answered;
+};
+
+/// From the collector.
+struct MachineGone {
+  NodeName name;
+};
+
+using NegotiatorProtocol = Protocol<ActorKind::negotiator,  //
+                                    From<Roles::submit, RegisterScheduler, UpdateDemand, RequestIntroduction>,
+                                    FromThisNode<MachineChanged, MachineGone, LinkClosed>>;
+
+}  // namespace kettle

@@ -1,0 +1,103 @@
+#pragma once
+
+// What the pool tells a scheduler. What users ask of it is in `scheduler_requests.hpp`.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/claims.hpp"
+#include "messages/job.hpp"
+#include "messages/link_events.hpp"
+#include "messages/scheduler_requests.hpp"
+
+namespace kettle {
+
+/// From the negotiator, on registration and whenever machines come to read more of a job. It has forgotten
+/// the scheduler's classes, and wants them made anew with these attributes.
+struct MatchingAttributes {
+  std::uint64_t epoch = 0;
+  /// Absent if machines could read any.
+  std::optional<std::vector<std::string>> names;
+  KETTLE_MESSAGE(MatchingAttributes, epoch, names)
+};
+
+/// From the negotiator: claim this machine for this class. `UpdateDemand` says what came of it.
+/// A duplicate is ignored.
+struct Match {
+  ClaimId claim;
+  ClassId job_class;
+  NodeName machine;
+  KETTLE_MESSAGE(Match, claim, job_class, machine)
+};
+
+/// From the negotiator: someone more deserving waits, so free the claim when its running job ends.
+/// There is no reply, and a duplicate changes nothing.
+struct RevokeClaim {
+  ClaimId claim;
+  KETTLE_MESSAGE(RevokeClaim, claim)
+};
+
+/// From a machine, first on each of its two links. It also vouches that nothing which it was given in an
+/// earlier session is still running. There is no reply, and a duplicate changes nothing.
+struct AttachMachine {
+  /// The same on both links, and different for each new pair.
+  std::uint64_t session = 0;
+  bool for_transfers = false;
+  KETTLE_MESSAGE(AttachMachine, session, for_transfers)
+};
+
+/// From a machine, in answer to `RequestClaim`. One that is no longer wanted is released.
+struct ClaimGranted {
+  ClaimId claim;
+  Instance slot;
+  classad::Ad slot_ad;
+  KETTLE_MESSAGE(ClaimGranted, claim, slot, slot_ad)
+};
+
+/// From a machine, in answer to `RequestClaim`. A duplicate is ignored.
+struct ClaimRefused {
+  ClaimId claim;
+  std::string reason;
+  KETTLE_MESSAGE(ClaimRefused, claim, reason)
+};
+
+/// From a machine that holds claims, a few times in each lease. Reply: `LeaseRenewed`.
+struct RenewLease {
+  /// On the machine's own clock. It is only echoed.
+  std::int64_t asked_at = 0;
+  KETTLE_MESSAGE(RenewLease, asked_at)
+};
+
+/// From a job actor, when its process has started.
+struct AttemptRunning {
+  JobId job;
+  AttemptNumber attempt;
+  classad::Ad changes;
+  JobExecuting event;
+};
+
+/// What becomes of the job. With none of these, it did not run, and waits again.
+using Verdict = std::variant<std::monostate, JobTerminated, JobEvicted, JobHeld>;
+
+/// From a job actor, last of all. Its processes have gone, and its outputs are on disk.
+struct AttemptOver {
+  JobId job;
+  AttemptNumber attempt;
+  classad::Ad changes;
+  Verdict verdict;
+  /// How long it kept the slot, if it ran to its end.
+  std::optional<Duration> ran_for;
+  /// The claim should be given no more attempts.
+  bool claim_spent = false;
+};
+
+using SchedulerProtocol =
+    Protocol<ActorKind::scheduler,
+             From<Roles::user, StageSubmission, Submit, QueryJobs, SummarizeJobs, QueryHistory, ActOnJobs,
+                  TailJob, ReadEvents>,
+             From<Roles::manager, MatchingAttributes, Match, RevokeClaim>,
+             From<Roles::execute, AttachMachine, ClaimGranted, ClaimRefused, RenewLease>,
+             FromThisNode<AttemptRunning, AttemptOver, ManagerReached, LinkClosed, StopRole>>;
+
+}  // namespace kettle

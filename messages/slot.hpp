@@ -1,0 +1,66 @@
+#pragma once
+
+// A slot runs one claim's attempts, one at a time and in order of turn. It listens only to the claim's link.
+
+#include <optional>
+#include <string>
+
+#include "messages/claims.hpp"
+#include "messages/scheduler_requests.hpp"
+
+namespace kettle {
+
+/// From a job actor, once the attempt is committed. The slot answers with `AttemptStarted` if it gets that
+/// far, and always with `AttemptEnded`. A turn that it has seen is ignored.
+struct RunAttempt {
+  Turn turn;
+  JobId job;
+  AttemptNumber attempt;
+  classad::Ad ad;
+  /// The job runs as its owner only on a machine of the same domain.
+  Account owner;
+  std::string file_system_domain;
+  /// Whether it runs in a sandbox, as against in its own folder.
+  bool transfers_files = false;
+  /// The sender of its inputs, if it has any.
+  std::optional<Instance> inputs;
+  KETTLE_MESSAGE(RunAttempt, turn, job, attempt, ad, owner, file_system_domain, transfers_files, inputs)
+};
+
+/// From a job actor. It is ignored if the attempt has ended.
+struct StopAttempt {
+  Turn turn;
+  /// Leave it alone if its turn has come.
+  bool only_if_waiting = false;
+  KETTLE_MESSAGE(StopAttempt, turn, only_if_waiting)
+};
+
+/// From a job actor that has no more use for the sandbox of an attempt that exited. A duplicate is ignored.
+struct DiscardOutputs {
+  Turn turn;
+  KETTLE_MESSAGE(DiscardOutputs, turn)
+};
+
+/// From a job actor. Reply: `OutputPeeked`, in the order of the requests.
+struct PeekOutput {
+  Turn turn;
+  TailJob request;
+  KETTLE_MESSAGE(PeekOutput, turn, request)
+};
+
+/// From the machine.
+struct ExtendClaim {
+  Instant lease_ends;
+};
+
+/// From the machine, when it is going down: evict the job, and start no other.
+struct VacateSlot {};
+
+/// From the machine: kill what runs, tell no job, and reply `SlotClosed`.
+struct CloseSlot {};
+
+using SlotProtocol = Protocol<ActorKind::slot,  //
+                              From<Roles::submit, RunAttempt, StopAttempt, DiscardOutputs, PeekOutput>,
+                              FromThisNode<ExtendClaim, VacateSlot, CloseSlot>>;
+
+}  // namespace kettle
