@@ -1,0 +1,139 @@
+#include <sched.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "runtime/platform/host.hpp"
+#include "runtime/platform/linux/system_files.hpp"
+
+namespace kettle::platform {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A mounted hierarchy of cgroups, or part of one.
+struct CgroupMount {
+  bool is_version_2 = false;
+  /// In version 1, these include its controllers.
+  std::vector<std::string_view> options;
+  /// The cgroup that appears at `point`.
+  fs::path top;
+  fs::path point;
+};
+
+/// mountinfo writes a space as `\040`, and so on.
+std::string unescape(std::string_view text) {
+  std::string plain;
+  for (std::size_t index = 0; index < text.size(); ++index) {
+    unsigned code = static_cast<unsigned char>(text[index]);
+    if (text[index] == '\\' && index + 3 < text.size()) {
+      std::from_chars(text.data() + index + 1, text.data() + index + 4, code, 8);
+      index += 3;
+    }
+    plain.push_back(static_cast<char>(code));
+  }
+  return plain;
+}
+
+std::optional<CgroupMount> parse_cgroup_mount(std::string_view line) {
+  const std::size_t dash = line.find(" - ");
+  if (dash == std::string_view::npos) return std::nullopt;
+  const auto place = fields_of(line.substr(0, dash), ' ');
+  const auto kind = fields_of(line.substr(dash + 3), ' ');
+  if (place.size() < 5 || kind.empty() || !kind.front().starts_with("cgroup")) return std::nullopt;
+  return CgroupMount{kind.front() == "cgroup2", fields_of(kind.back(), ','), unescape(place[3]),
+                     unescape(place[4])};
+}
+
+/// The way down from the mount point to this process's cgroup, if the mount shows that.
+std::optional<fs::path> path_within(const CgroupMount& mount, std::string_view memberships) {
+  for (const std::string_view line : fields_of(memberships, '\n')) {
+    const std::size_t first = line.find(':');
+    const std::size_t second = line.find(':', first + 1);
+    if (second == std::string_view::npos) continue;
+    const auto controllers = fields_of(line.substr(first + 1, second - first - 1), ',');
+    const bool is_this_hierarchy =
+        controllers.empty() ? mount.is_version_2 : std::ranges::count(mount.options, controllers[0]) > 0;
+    if (!is_this_hierarchy) continue;
+    fs::path way = fs::path(line.substr(second + 1)).lexically_relative(mount.top);
+    if (!way.empty() && *way.begin() != "..") return way;
+  }
+  return std::nullopt;
+}
+
+void tighten(std::optional<std::int64_t>& limit, std::optional<std::int64_t> other) {
+  // Version 1 writes "no limit" as a number just below 2^63.
+  constexpr std::int64_t unlimited = std::int64_t{1} << 62;
+  if (other && *other > 0 && *other < unlimited) limit = std::min(limit.value_or(*other), *other);
+}
+
+/// Rounded down, since a job that is promised a core should get all of it.
+std::optional<std::int64_t> whole_cpus(std::string_view quota_text, std::string_view period_text) {
+  const std::int64_t quota = leading_number(quota_text).value_or(0);
+  const std::int64_t period = leading_number(period_text).value_or(0);
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return std::max<std::int64_t>(quota / period, 1);
+}
+
+void apply_cgroup(Limits& limits, const fs::path& cgroup, bool is_version_2) {
+  const auto read = [&](const char* name) { return read_system_file(cgroup / name); };
+  if (is_version_2) {
+    const std::string bandwidth = read("cpu.max");
+    const auto parts = fields_of(bandwidth, ' ');
+    if (parts.size() == 2) tighten(limits.cpus, whole_cpus(parts[0], parts[1]));
+    tighten(limits.memory_bytes, leading_number(read("memory.max")));
+    tighten(limits.memory_bytes, leading_number(read("memory.high")));
+    return;
+  }
+  tighten(limits.cpus, whole_cpus(read("cpu.cfs_quota_us"), read("cpu.cfs_period_us")));
+  tighten(limits.memory_bytes, leading_number(read("memory.limit_in_bytes")));
+  // This covers the cgroups that are above what a container can see.
+  tighten(limits.memory_bytes,
+          leading_number(value_after(read("memory.stat"), "hierarchical_memory_limit ")));
+}
+
+std::int64_t usable_cpus() {
+  // One cpu_set_t is too small for a kernel that is built for more than 1,024.
+  std::array<cpu_set_t, 16> mask{};
+  if (::sched_getaffinity(0, sizeof mask, mask.data()) != 0) return ::sysconf(_SC_NPROCESSORS_ONLN);
+  return CPU_COUNT_S(sizeof mask, mask.data());
+}
+
+/// A folder that is yet to be made will be on the file system of the nearest one above it.
+std::int64_t free_disk_kib(fs::path folder) {
+  struct statvfs disk {};
+  while (::statvfs(folder.empty() ? "." : folder.c_str(), &disk) != 0) {
+    if (folder == folder.parent_path()) return 0;
+    folder = folder.parent_path();
+  }
+  return static_cast<std::int64_t>(disk.f_bavail * disk.f_frsize / 1024);
+}
+
+}  // namespace
+
+Limits cgroup_limits(const fs::path& root) {
+  const std::string memberships = read_system_file(root / "proc/self/cgroup");
+  const std::string mounts = read_system_file(root / "proc/self/mountinfo");
+  Limits limits;
+  for (const std::string_view line : fields_of(mounts, '\n')) {
+    const auto mount = parse_cgroup_mount(line);
+    const auto way = mount ? path_within(*mount, memberships) : std::nullopt;
+    if (!mount || !way) continue;
+    fs::path cgroup = root / mount->point.relative_path();
+    apply_cgroup(limits, cgroup, mount->is_version_2);
+    for (const fs::path& step : *way) apply_cgroup(limits, cgroup /= step, mount->is_version_2);
+  }
+  return limits;
+}
+
+Resources detect_resources(const fs::path& scratch) {
+  Limits limits = cgroup_limits("/");
+  tighten(limits.cpus, usable_cpus());
+  tighten(limits.memory_bytes, std::int64_t{::sysconf(_SC_PHYS_PAGES)} * ::sysconf(_SC_PAGESIZE));
+  return {limits.cpus.value_or(1), limits.memory_bytes.value_or(0) >> 20, free_disk_kib(scratch)};
+}
+
+}  // namespace kettle::platform
