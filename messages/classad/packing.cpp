@@ -1,0 +1,115 @@
+#include "messages/classad/packing.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+#include <msgpack/object.hpp>
+#include <msgpack/pack.hpp>
+
+#include "messages/classad/internal/parser.hpp"
+#include "messages/text.hpp"
+
+namespace kettle::classad {
+namespace {
+
+constexpr std::int8_t expression_extension = 1;
+
+class Writer {
+ public:
+  explicit Writer(std::string& out) : out_(out), packer_(*this) {}
+
+  void write(const char* bytes, std::size_t size) { out_.append(bytes, size); }
+
+  void attributes(std::span<const Attribute> attributes) {
+    packer_.pack_map(static_cast<std::uint32_t>(attributes.size()));
+    for (const Attribute& attribute : attributes) {
+      string(attribute.name.text());
+      expression(attribute.expr);
+    }
+  }
+
+ private:
+  void string(std::string_view text) {
+    packer_.pack_str(static_cast<std::uint32_t>(text.size()));
+    out_.append(text);
+  }
+
+  /// By hand, since msgpack-c packs a whole real as an integer.
+  void real(double value) {
+    out_.push_back('\xcb');
+    for (int shift = 56; shift >= 0; shift -= 8) {
+      out_.push_back(static_cast<char>(std::bit_cast<std::uint64_t>(value) >> shift));
+    }
+  }
+
+  void expression(const Expr& expr) {
+    const Cell cell = cell_of(expr);
+    switch (cell.kind) {
+      case Kind::undefined: packer_.pack_nil(); break;
+      case Kind::boolean: cell.integer != 0 ? packer_.pack_true() : packer_.pack_false(); break;
+      case Kind::integer: packer_.pack_int64(cell.integer); break;
+      case Kind::real: real(cell.real); break;
+      case Kind::string: string(string_in(cell)); break;
+      default:
+        const std::string text = to_text(expr, Syntax::new_style);
+        packer_.pack_ext(text.size(), expression_extension);
+        out_.append(text);
+    }
+  }
+
+  std::string& out_;
+  msgpack::packer<Writer> packer_;
+};
+
+Result<Expr> unpack_expression(const msgpack::object& packed) {
+  switch (packed.type) {
+    case msgpack::type::NIL: return Expr();
+    case msgpack::type::BOOLEAN: return Expr(packed.via.boolean);
+    case msgpack::type::NEGATIVE_INTEGER: return Expr(packed.via.i64);
+    case msgpack::type::POSITIVE_INTEGER:
+      if (packed.via.u64 <= std::uint64_t{std::numeric_limits<std::int64_t>::max()})
+        return Expr(packed.via.u64);
+      return fail(ErrorCode::invalid_input, "the integer does not fit in 64 bits with a sign");
+    case msgpack::type::FLOAT32:
+    case msgpack::type::FLOAT64: return Expr(packed.via.f64);
+    case msgpack::type::STR: return Expr(std::string_view(packed.via.str.ptr, packed.via.str.size));
+    case msgpack::type::EXT:
+      if (packed.via.ext.type() == expression_extension) {
+        return parse_printed({packed.via.ext.data(), packed.via.ext.size}, Syntax::new_style);
+      }
+      [[fallthrough]];
+    default:
+      return fail(ErrorCode::invalid_input, "expected nil, a boolean, a number, a string or an expression");
+  }
+}
+
+}  // namespace
+
+void pack(const Ad& ad, std::string& out) {
+  if (ad.parent() == nullptr) {
+    Writer(out).attributes(ad.own());
+  } else {
+    Writer(out).attributes(ad.all());
+  }
+}
+
+Result<Ad> unpack(const msgpack::object& packed) {
+  if (packed.type != msgpack::type::MAP) return fail(ErrorCode::invalid_input, "an ad must be a map");
+  Ad ad;
+  ad.reserve(packed.via.map.size);
+  for (const msgpack::object_kv& pair : std::span(packed.via.map.ptr, packed.via.map.size)) {
+    if (pair.key.type != msgpack::type::STR)
+      return fail(ErrorCode::invalid_input, "an ad's keys must be strings");
+    const Result<Name> name = Name::from_input({pair.key.via.str.ptr, pair.key.via.str.size});
+    if (!name) return fail(name.error());
+    Result<Expr> expr = unpack_expression(pair.val);
+    if (!expr) {
+      return fail(expr.error().code,
+                  fmt::format("attribute {}: {}", printable(name->text()), expr.error().message));
+    }
+    ad.set(*name, std::move(*expr));
+  }
+  return ad;
+}
+
+}  // namespace kettle::classad
