@@ -6,7 +6,7 @@
 
 namespace kettle {
 
-/// The compiled clusters that were used last, bounded in number and in bytes of items.
+/// The compiled clusters that were used last, bounded in number and in bytes.
 class ClusterCache {
  public:
   /// Null if it is not here.

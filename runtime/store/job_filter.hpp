@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "config/submit/cluster.hpp"
@@ -15,8 +17,8 @@ classad::Ad job_ad(const submit::Cluster& cluster, Proc proc, const classad::Ad&
 /// Bounds the work behind one page of a reply, so that no request keeps an actor for long.
 class PageBudget {
  public:
-  /// Counts a job or a range that was looked at.
-  void charge_visit() { ++visits_; }
+  /// Counts a job or a range that was looked at, or other work as long as that of `count` of them.
+  void charge_visit(std::size_t count = 1) { visits_ += count; }
   /// Counts an ad that goes into the reply.
   void charge_reply(const classad::Ad& ad);
   [[nodiscard]] classad::Trace* trace() { return &trace_; }
@@ -26,6 +28,7 @@ class PageBudget {
   classad::Trace trace_;
   std::size_t visits_ = 0;
   std::size_t reply_bytes_ = 0;
+  std::string packed_;
 };
 
 /// Applies a request's selection and projection, to the queue and to the history alike.
@@ -36,14 +39,17 @@ class JobFilter {
 
   /// The clusters that selected jobs can be in, sorted. Nothing if it may be any.
   [[nodiscard]] const std::optional<std::vector<ClusterId>>& clusters() const { return clusters_; }
+  /// The jobs named by id, in order and without overlaps. A whole cluster runs to the highest `Proc`.
+  [[nodiscard]] const std::vector<JobRange>& named_jobs() const { return jobs_; }
   /// The parts of a range that the selection names by id or owner, in order.
   [[nodiscard]] std::vector<JobRange> named_parts(const submit::Cluster& cluster, JobRange range) const;
+  [[nodiscard]] std::vector<JobRange> named_parts(std::string_view owner, JobRange range) const;
 
   /// The constraint's verdict, if it must be the same for every job of the range, which is within one
-  /// segment.
+  /// segment. It charges the budget a visit.
   [[nodiscard]] std::optional<bool> verdict_on_all(const submit::Cluster& cluster, JobRange range,
                                                    const classad::Ad& changes, PageBudget& budget) const;
-  /// The job's ad as the asker may see it, if the constraint is true of it.
+  /// The job's ad as the asker may see it, if the constraint is true of it. It charges the budget a visit.
   [[nodiscard]] std::optional<classad::Ad> select(const submit::Cluster& cluster, Proc proc,
                                                   const classad::Ad& changes, PageBudget& budget) const;
   [[nodiscard]] classad::Ad project(classad::Ad job) const;
@@ -51,7 +57,10 @@ class JobFilter {
  private:
   JobFilter() = default;
 
-  std::vector<JobName> jobs_;
+  void hide_from_asker(const submit::Cluster& cluster, classad::Ad& job) const;
+
+  std::vector<JobRange> jobs_;
+  /// Sorted.
   std::vector<std::string> owners_;
   std::optional<std::vector<ClusterId>> clusters_;
   std::optional<classad::Expr> constraint_;
@@ -59,6 +68,8 @@ class JobFilter {
   /// Unset for one who may see every user's environment.
   std::optional<std::uint32_t> asker_uid_;
   UnixSeconds now_ = 0;
+  /// The shared ad that was last hidden from the asker, and its copy without the environment.
+  mutable std::shared_ptr<const classad::Ad> hidden_, shown_;
 };
 
 }  // namespace kettle

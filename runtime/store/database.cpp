@@ -1,0 +1,105 @@
+#include "runtime/store/database.hpp"
+
+#include <sqlite3.h>
+
+#include <system_error>
+
+namespace kettle {
+namespace {
+
+/// Only another program that has the store open can keep the writer waiting.
+constexpr int busy_timeout_ms = 2000;
+
+void check(sqlite3* connection, int code) {
+  if (code == SQLITE_OK) return;
+  std::string message = sqlite3_errmsg(connection);
+  if (const int cause = sqlite3_system_errno(connection);
+      cause != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)) {
+    message += ": " + std::generic_category().message(cause);
+  }
+  throw DatabaseFailure(message);
+}
+
+void check(sqlite3_stmt* statement, int code) { check(sqlite3_db_handle(statement), code); }
+
+}  // namespace
+
+void Rows::Reset::operator()(sqlite3_stmt* statement) const {
+  sqlite3_reset(statement);
+  sqlite3_clear_bindings(statement);
+}
+
+bool Rows::next() {
+  const int code = sqlite3_step(statement_.get());
+  if (code != SQLITE_ROW && code != SQLITE_DONE) check(statement_.get(), code);
+  return code == SQLITE_ROW;
+}
+
+std::int64_t Rows::integer(int column) const { return sqlite3_column_int64(statement_.get(), column); }
+
+std::string_view Rows::bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+  return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
+}
+
+void Rows::bind(int index, std::int64_t value) {
+  check(statement_.get(), sqlite3_bind_int64(statement_.get(), index, value));
+}
+
+void Rows::bind(int index, std::string_view blob) {
+  // SQLite takes a null pointer for NULL.
+  const char* data = blob.empty() ? "" : blob.data();
+  check(statement_.get(), sqlite3_bind_blob64(statement_.get(), index, data, blob.size(), SQLITE_TRANSIENT));
+}
+
+void Database::Release::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
+void Database::Release::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+Database::Database(const std::filesystem::path& file, Access access) : file_(file) {
+  const int mode = access == Access::write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+  sqlite3* connection = nullptr;
+  const int code = sqlite3_open_v2(file.c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, nullptr);
+  connection_.reset(connection);
+  check(connection, code);
+  sqlite3_busy_timeout(connection, busy_timeout_ms);
+}
+
+void Database::run_script(const std::string& sql) {
+  check(connection_.get(), sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+std::int64_t Database::integer(const char* sql) {
+  Rows rows = query(sql);
+  if (!rows.next()) throw DatabaseFailure(std::string("nothing came of ") + sql);
+  return rows.integer(0);
+}
+
+void Database::set_checkpoint_on_close(bool enabled) {
+  sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, enabled ? 0 : 1, nullptr);
+}
+
+sqlite3_stmt* Database::prepared(const char* sql) {
+  auto& kept = statements_[sql];
+  if (!kept) {
+    sqlite3_stmt* statement = nullptr;
+    check(connection_.get(),
+          sqlite3_prepare_v3(connection_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr));
+    kept.reset(statement);
+  }
+  return kept.get();
+}
+
+Transaction::Transaction(Database& database, Database::Access access) : database_(database) {
+  database_.run(access == Database::Access::write ? "BEGIN IMMEDIATE" : "BEGIN");
+}
+
+Transaction::~Transaction() {
+  sqlite3* connection = database_.connection_.get();
+  // After some failures SQLite has rolled back by itself.
+  if (sqlite3_get_autocommit(connection) == 0)
+    sqlite3_exec(connection, "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+void Transaction::commit() { database_.run("COMMIT"); }
+
+}  // namespace kettle

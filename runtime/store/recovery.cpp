@@ -1,0 +1,101 @@
+#include "runtime/store/recovery.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/store/records.hpp"
+
+namespace kettle {
+namespace {
+
+std::vector<RecoveredCluster> read_queue(Database& database) {
+  std::vector<RecoveredCluster> clusters;
+  Rows rows =
+      database.query("SELECT cluster, first_proc, last_proc, state FROM queue ORDER BY cluster, last_proc");
+  while (rows.next()) {
+    const JobRange jobs = range_at(rows, 0);
+    if (clusters.empty() || clusters.back().cluster->facts().id != jobs.cluster) {
+      clusters.push_back({load_cluster(database, jobs.cluster), {}});
+    }
+    clusters.back().ranges.push_back({jobs, from_blob<StoredJobs>(rows.bytes(3))});
+  }
+  return clusters;
+}
+
+template <class T>
+std::vector<T> read_blobs(Rows rows) {
+  std::vector<T> values;
+  while (rows.next()) values.push_back(from_blob<T>(rows.bytes(0)));
+  return values;
+}
+
+/// The logged events that are no older than `time`, in order.
+std::vector<JobEvent> logged_since(Database& database, EventNumber logged_through, UnixSeconds time) {
+  std::vector<JobEvent> events;
+  Rows rows =
+      database.query("SELECT event FROM events WHERE number <= ? ORDER BY number DESC", logged_through.value);
+  while (rows.next()) {
+    auto event = from_blob<JobEvent>(rows.bytes(0));
+    if (event.time < time) break;
+    events.push_back(std::move(event));
+  }
+  std::reverse(events.begin(), events.end());
+  return events;
+}
+
+ReplayEvents read_unlogged(Database& database, const std::vector<RecoveredCluster>& queue) {
+  ReplayEvents replay;
+  replay.logged_through.value = database.integer("SELECT logged_through FROM progress");
+  auto unlogged = read_blobs<JobEvent>(database.query(
+      "SELECT event FROM events WHERE number > ? ORDER BY number", replay.logged_through.value));
+  if (unlogged.empty()) return replay;
+
+  std::map<ClusterId, SharedCluster> clusters;
+  UnixSeconds earliest = unlogged.front().time;
+  for (const JobEvent& event : unlogged) {
+    clusters[event.jobs.cluster];
+    earliest = std::min(earliest, event.time);
+  }
+  for (const RecoveredCluster& queued : queue) {
+    const auto wanted = clusters.find(queued.cluster->facts().id);
+    if (wanted != clusters.end()) wanted->second = queued.cluster;
+  }
+  for (auto& [id, cluster] : clusters) {
+    if (!cluster) cluster = load_cluster(database, id);
+  }
+
+  auto logged = logged_since(database, replay.logged_through, earliest);
+  for (auto* events : {&logged, &unlogged}) {
+    for (JobEvent& event : *events) {
+      const auto cluster = clusters.find(event.jobs.cluster);
+      if (cluster != clusters.end()) replay.events.push_back({std::move(event), cluster->second});
+    }
+  }
+  return replay;
+}
+
+}  // namespace
+
+Result<Recovered> recover(Database& database) {
+  return guarded(database.file(), [&]() -> Result<Recovered> {
+    const Transaction snapshot(database, Database::Access::read);
+    Recovered recovered;
+    RecoveredQueue& queue = recovered.queue;
+    queue.clusters = read_queue(database);
+    queue.last_cluster.value =
+        static_cast<std::uint32_t>(database.integer("SELECT last_cluster FROM progress"));
+    queue.unlogged = read_unlogged(database, queue.clusters);
+    queue.last_event.value = database.integer("SELECT coalesce(max(number), 0) FROM events");
+    queue.last_event = std::max(queue.last_event, queue.unlogged.logged_through);
+
+    recovered.invitations =
+        read_blobs<Invitation>(database.query("SELECT invitation FROM invitations ORDER BY rowid"));
+    recovered.members = read_blobs<Member>(database.query("SELECT member FROM members ORDER BY rowid"));
+    if (Rows row = database.query("SELECT membership FROM membership"); row.next()) {
+      recovered.membership = from_blob<Membership>(row.bytes(0));
+    }
+    return recovered;
+  });
+}
+
+}  // namespace kettle

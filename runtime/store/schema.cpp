@@ -1,0 +1,154 @@
+#include "runtime/store/schema.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+
+#include "runtime/files/descriptor.hpp"
+
+namespace kettle {
+namespace {
+
+/// "KETL"
+constexpr std::int64_t application_id = 0x4b45544c;
+
+constexpr const char* version_1 = R"(
+CREATE TABLE clusters (
+  id INTEGER PRIMARY KEY,
+  owner BLOB NOT NULL,
+  facts BLOB NOT NULL,
+  description BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE items (
+  cluster INTEGER NOT NULL,
+  first_item INTEGER NOT NULL,
+  items BLOB NOT NULL,
+  PRIMARY KEY (cluster, first_item)
+) STRICT;
+
+CREATE TABLE tokens (
+  owner_uid INTEGER NOT NULL,
+  token BLOB NOT NULL,
+  cluster INTEGER NOT NULL,
+  job_count INTEGER NOT NULL,
+  events_after INTEGER NOT NULL,
+  PRIMARY KEY (owner_uid, token)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE queue (
+  cluster INTEGER NOT NULL,
+  last_proc INTEGER NOT NULL,
+  first_proc INTEGER NOT NULL,
+  state BLOB NOT NULL,
+  PRIMARY KEY (cluster, last_proc)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE history (
+  record INTEGER PRIMARY KEY,
+  cluster INTEGER NOT NULL,
+  first_proc INTEGER NOT NULL,
+  last_proc INTEGER NOT NULL,
+  changes BLOB NOT NULL
+) STRICT;
+CREATE INDEX history_by_cluster ON history (cluster);
+CREATE INDEX history_by_job ON history (cluster, last_proc, first_proc);
+
+CREATE TABLE events (
+  number INTEGER PRIMARY KEY,
+  cluster INTEGER NOT NULL,
+  event BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE progress (
+  last_cluster INTEGER NOT NULL,
+  logged_through INTEGER NOT NULL,
+  dropped_through INTEGER NOT NULL
+) STRICT;
+INSERT INTO progress VALUES (0, 0, 0);
+
+CREATE TABLE invitations (secret_hash BLOB PRIMARY KEY, invitation BLOB NOT NULL) STRICT;
+CREATE TABLE members (fingerprint BLOB PRIMARY KEY, member BLOB NOT NULL) STRICT;
+CREATE TABLE membership (only INTEGER PRIMARY KEY CHECK (only = 1), membership BLOB NOT NULL) STRICT;
+)";
+
+/// Script N takes a store from version N to N + 1. One that has been released never changes.
+constexpr std::array migrations{version_1};
+constexpr auto current_version = static_cast<std::int64_t>(migrations.size());
+
+/// 0 for a database with nothing in it.
+Result<std::int64_t> version_of(Database& database) {
+  const std::int64_t id = database.integer("PRAGMA application_id");
+  const std::int64_t version = database.integer("PRAGMA user_version");
+  if (id == 0 && version == 0 && database.integer("SELECT count(*) FROM sqlite_schema") == 0) return 0;
+  if (id != application_id || version < 1) {
+    return fail(ErrorCode::invalid_input, fmt::format("{}: not a Kettle store", database.file().native()));
+  }
+  if (version > current_version) {
+    return fail(ErrorCode::unsupported,
+                fmt::format("{}: a newer Kettle made this store (its format is version {}, and this Kettle "
+                            "reads up to {})",
+                            database.file().native(), version, current_version));
+  }
+  return version;
+}
+
+void migrate(Database& database, std::int64_t version) {
+  Transaction transaction(database, Database::Access::write);
+  for (; version < current_version; ++version) database.run_script(migrations.at(version));
+  database.run_script(
+      fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, current_version));
+  transaction.commit();
+}
+
+Result<> make_if_missing(const std::filesystem::path& file) {
+  const Descriptor made{::open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+  if (!made && errno != EEXIST) return fail(system_error(file.native(), errno));
+  return {};
+}
+
+/// Jobs' environments are in it. SQLite gives the files beside it the same mode when it makes them.
+Result<> make_private(const std::filesystem::path& file) {
+  for (const char* suffix : {"", "-wal", "-shm"}) {
+    const std::string path = file.native() + suffix;
+    if (::chmod(path.c_str(), 0600) != 0 && errno != ENOENT) return fail(system_error(path, errno));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Database> open_store(const std::filesystem::path& file) {
+  if (auto made = make_if_missing(file); !made) return fail(made.error());
+  return guarded(file, [&]() -> Result<Database> {
+    Database database(file, Database::Access::write);
+    database.set_checkpoint_on_close(false);
+    const auto version = version_of(database);
+    if (!version) return fail(version.error());
+    database.set_checkpoint_on_close(true);
+
+    if (auto made = make_private(file); !made) return fail(made.error());
+    database.run_script(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
+        "PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = 16777216");
+    if (*version < current_version) migrate(database, *version);
+    return database;
+  });
+}
+
+Result<Database> open_store_for_reading(const std::filesystem::path& file) {
+  return guarded(file, [&]() -> Result<Database> {
+    Database database(file, Database::Access::read);
+    const auto version = version_of(database);
+    if (!version) return fail(version.error());
+    if (*version != current_version) {
+      return fail(ErrorCode::unavailable, fmt::format("{}: the store is not set up yet", file.native()));
+    }
+    return database;
+  });
+}
+
+}  // namespace kettle
