@@ -25,7 +25,7 @@ class Disk {
   static void handle(Context& context, const RemoveSandbox& request);
   void handle(Context& context, BeginRead request);
   void handle(Context& context, ReadChunk request);
-  void handle(Context& context, BeginWrite request);
+  void handle(Context& context, const BeginWrite& request);
   void handle(Context& context, const WriteChunk& request);
   void handle(Context& context, CloseFiles request);
   static void handle(Context& context, const ReadTail& request);

@@ -36,6 +36,21 @@ Result<std::string> read_all(int descriptor, std::size_t max_bytes, std::string_
   }
 }
 
+Result<std::string> read_at(int descriptor, std::uint64_t offset, std::size_t count, std::string_view what) {
+  std::string bytes(count, '\0');
+  std::size_t filled = 0;
+  while (filled < count) {
+    const ssize_t got =
+        ::pread(descriptor, &bytes[filled], count - filled, static_cast<off_t>(offset + filled));
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) return fail(system_error(what, errno));
+    if (got == 0) break;
+    filled += static_cast<std::size_t>(got);
+  }
+  bytes.resize(filled);
+  return bytes;
+}
+
 Result<std::string> read_file(const std::filesystem::path& path, std::size_t max_bytes) {
   const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   if (!file) return fail(system_error(path.native(), errno));

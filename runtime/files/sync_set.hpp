@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sys/stat.h>
+#include <sys/types.h>
 
 #include <optional>
 #include <span>
@@ -13,15 +13,14 @@
 namespace kettle {
 
 /// Files and folders that have yet to reach the disk. It holds few descriptors however many are added:
-/// past a bound, it remembers only their file systems.
+/// past a bound, it syncs their whole file systems.
 class SyncSet {
  public:
-  void add(Descriptor file, const struct stat& status, std::string path);
-  /// Keeps a copy of the descriptor, if it needs one.
-  void add_copy(const Descriptor& file, std::string path);
+  /// What cannot be synced, such as a device, is passed over.
+  void add(Descriptor file, std::string_view path);
   [[nodiscard]] bool empty() const { return entries_.empty(); }
 
-  /// Syncs them all in one go, and gives each set's first failure.
+  /// Syncs them all in one go, and gives a failure for each set that had one.
   static std::vector<std::optional<Error>> sync_together(std::span<const SyncSet* const> sets);
 
  private:
@@ -30,15 +29,9 @@ class SyncSet {
     dev_t device = 0;
     ino_t inode = 0;
     std::string path;
-    /// Stands for all of its file system.
-    bool whole_device = false;
   };
 
-  /// Whether the set covers the file without a descriptor of it, which it may widen itself to do.
-  bool absorb(const struct stat& status);
-
   std::vector<Entry> entries_;
-  std::optional<Error> failure_;
 };
 
 }  // namespace kettle

@@ -1,0 +1,154 @@
+#include "runtime/files/file_writer.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cerrno>
+
+#include "messages/text.hpp"
+#include "runtime/files/file_stamp.hpp"
+
+namespace kettle {
+namespace {
+
+/// Inputs are dated this far back, so that any change to one moves its time, however coarse the clock.
+constexpr UnixSeconds backdating = 2;
+
+Error damaged(std::string_view path, std::string_view how) {
+  return {ErrorCode::invalid_input, fmt::format("{}: {}", printable(path), how), EIO};
+}
+
+}  // namespace
+
+FileWriter::FileWriter(const WritePlan& plan, UnixSeconds now)
+    : owner_(plan.owner), destinations_(plan), durable_(plan.durable), modified_at_(now - backdating) {}
+
+FileWriter::~FileWriter() {
+  if (!file_) return;
+  const auto files = UserFiles::of(owner_);
+  if (!files) file_->leave_behind();
+  file_.reset();
+}
+
+void FileWriter::write(const FileChunk& chunk) {
+  const auto files = UserFiles::of(owner_);
+  if (!files) return note(files.error());
+
+  for (const auto& entry : chunk.entries) {
+    auto added = std::visit([&](const auto& held) { return add(*files, held); }, entry);
+    if (added) continue;
+    file_.reset();
+    note(std::move(added.error()));
+  }
+  if (!chunk.last) return;
+  drop_file();
+  leave_folder();
+  if (cut_short_ && !chunk.failure) note(*cut_short_);
+}
+
+Result<> FileWriter::add(const UserFiles& files, const FolderEntry& entry) {
+  drop_file();
+  return destinations_.of_folder(entry.name).and_then([&](const Destination& folder) {
+    return enter(files, folder, (entry.mode & 0777U) | S_IRWXU);
+  });
+}
+
+Result<> FileWriter::add(const UserFiles& files, const FilePiece& piece) {
+  if (piece.offset == 0) {
+    drop_file();
+    if (auto begun = begin_file(files, piece); !begun) return begun;
+  }
+  if (!file_ || piece.name != file_name_ || piece.offset != offset_) {
+    constexpr std::size_t shown_bytes = 256;
+    return fail(damaged(piece.name.substr(0, shown_bytes), "its pieces arrived out of order"));
+  }
+  if (auto written = file_->write(piece.bytes.data); !written) return written;
+  digest_.add(piece.bytes.data);
+  offset_ += piece.bytes.data.size();
+  if (!piece.digest) return {};
+  if (piece.digest->data != digest_.value()) {
+    return fail(damaged(file_->path(), "it was damaged on the way: its checksum differs"));
+  }
+  return finish_file();
+}
+
+Result<> FileWriter::begin_file(const UserFiles& files, const FilePiece& piece) {
+  const auto found = destinations_.of_file(piece.name);
+  if (!found) return fail(found.error());
+  const bool placed = found->below.empty();
+  const std::filesystem::path path = placed ? found->base : found->base / found->below;
+  const Destination folder = placed ? Destination{found->base.parent_path(), {}}
+                                    : Destination{found->base, found->below.parent_path()};
+  if (auto entered = enter(files, folder, 0777); !entered) {
+    entered.error().message.insert(0, path.native() + ": ");
+    return entered;
+  }
+
+  auto begun = ArrivingFile::begin(files, {folder_->descriptor.get(), path, placed, durable_}, piece.mode);
+  if (!begun) return fail(begun.error());
+  file_.emplace(std::move(*begun));
+  file_name_ = piece.name;
+  file_is_at_top_ = !placed && piece.name.find('/') == std::string::npos;
+  offset_ = 0;
+  digest_.restart();
+  return {};
+}
+
+Result<> FileWriter::finish_file() {
+  auto finished = file_->finish();
+  if (!finished) return fail(finished.error());
+  outcome_.bytes += offset_;
+
+  if (durable_) {
+    folder_->changed = folder_->changed || file_->is_new();
+    unsynced_.add(std::move(*finished), file_->path());
+  } else if (file_->is_new()) {
+    const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {modified_at_, 0}}};
+    ::futimens(finished->get(), times.data());
+    struct stat status {};
+    if (file_is_at_top_ && ::fstat(finished->get(), &status) == 0) {
+      outcome_.stamps.push_back(stamp_of(file_name_, status));
+    }
+  }
+  file_.reset();
+  return {};
+}
+
+void FileWriter::drop_file() {
+  if (file_ && !cut_short_) cut_short_ = damaged(file_->path(), "only part of it arrived");
+  file_.reset();
+}
+
+Result<> FileWriter::enter(const UserFiles& files, const Destination& folder, mode_t mode) {
+  if (folder_ && folder_->destination.base.native() == folder.base.native() &&
+      folder_->destination.below.native() == folder.below.native()) {
+    return {};
+  }
+  leave_folder();
+
+  SyncSet* const changed = durable_ ? &unsynced_ : nullptr;
+  auto opened = durable_ ? files.make_folders(folder.base, changed) : files.open_folder(folder.base);
+  std::filesystem::path path = folder.base;
+  for (auto part = folder.below.begin(); opened && part != folder.below.end();) {
+    path /= *part;
+    opened =
+        files.enter_folder(std::move(*opened), path, ++part == folder.below.end() ? mode : 0777, changed);
+  }
+  if (!opened) return fail(opened.error());
+  folder_ = OpenFolder{std::move(*opened), folder};
+  return {};
+}
+
+void FileWriter::leave_folder() {
+  if (folder_ && folder_->changed) {
+    const Destination& folder = folder_->destination;
+    unsynced_.add(std::move(folder_->descriptor), (folder.base / folder.below).native());
+  }
+  folder_.reset();
+}
+
+void FileWriter::note(Error failure) {
+  if (!outcome_.failure) outcome_.failure = std::move(failure);
+}
+
+}  // namespace kettle

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runtime/files/arriving_file.hpp"
+#include "runtime/files/destinations.hpp"
+#include "runtime/files/digest.hpp"
+#include "runtime/files/protocol.hpp"
+#include "runtime/files/sync_set.hpp"
+
+namespace kettle {
+
+/// Turns chunks into files. It trusts nothing in them.
+class FileWriter {
+ public:
+  FileWriter(const WritePlan& plan, UnixSeconds now);
+  FileWriter(const FileWriter&) = delete;
+  FileWriter& operator=(const FileWriter&) = delete;
+  ~FileWriter();
+
+  void write(const FileChunk& chunk);
+
+  /// These are complete after the last chunk.
+  WriteFinished take_outcome() { return std::move(outcome_); }
+  SyncSet take_unsynced() { return std::move(unsynced_); }
+
+ private:
+  struct OpenFolder {
+    Descriptor descriptor;
+    Destination destination;
+    bool changed = false;
+  };
+
+  Result<> add(const UserFiles& files, const FolderEntry& entry);
+  Result<> add(const UserFiles& files, const FilePiece& piece);
+  Result<> begin_file(const UserFiles& files, const FilePiece& piece);
+  Result<> finish_file();
+  void drop_file();
+  Result<> enter(const UserFiles& files, const Destination& folder, mode_t mode);
+  void leave_folder();
+  void note(Error failure);
+
+  Account owner_;
+  Destinations destinations_;
+  bool durable_;
+  UnixSeconds modified_at_;
+
+  /// That of the last entry, since the next is likely to be there too.
+  std::optional<OpenFolder> folder_;
+  std::optional<ArrivingFile> file_;
+  std::string file_name_;
+  bool file_is_at_top_ = false;
+  std::uint64_t offset_ = 0;
+  Digest digest_;
+
+  /// The first file that the sender left unfinished. A failure of the sender's own explains that.
+  std::optional<Error> cut_short_;
+  WriteFinished outcome_;
+  SyncSet unsynced_;
+};
+
+}  // namespace kettle

@@ -1,0 +1,34 @@
+#pragma once
+
+// The calls on files that only Linux has. Those that return a descriptor or a bool leave the cause in errno.
+
+#include <sys/types.h>
+
+#include "messages/error.hpp"
+#include "messages/principal.hpp"
+#include "runtime/files/descriptor.hpp"
+
+namespace kettle::platform {
+
+/// Gives this thread alone, which must be root's, an account's rights and none of root's. After a failure
+/// it is root's as before.
+Result<> become_on_this_thread(const Account& account);
+/// Aborts if it cannot.
+void become_root_on_this_thread();
+
+/// `openat`, except that it refuses links such as /proc/self/fd/3, which lead to whatever the node has open.
+Descriptor open_at(int folder, const char* path, int flags, mode_t mode = 0);
+/// Opens a folder that may be entered but not read, to reach what is in it.
+Descriptor open_for_search(int folder, const char* path, int flags);
+bool is_for_search_only(const Descriptor& folder);
+
+/// A file that vanishes unless it is given a name. EOPNOTSUPP means that the file system has none.
+Descriptor make_unnamed_file(int folder);
+/// Fails if the name is taken.
+bool give_name(const Descriptor& unnamed, int folder, const char* name);
+
+/// Starts writing a file out, so that the syncs of several files overlap.
+void start_writeback(const Descriptor& file);
+bool sync_file_system_of(const Descriptor& file);
+
+}  // namespace kettle::platform

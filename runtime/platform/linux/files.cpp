@@ -1,0 +1,95 @@
+#include "runtime/platform/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <span>
+#include <vector>
+
+namespace kettle::platform {
+namespace {
+
+// The C library's wrappers change every thread, so these are the bare calls. They set the effective ids and
+// not just the file system's, because /proc/sys goes by the effective user, and quotas by capabilities.
+constexpr long unchanged = -1;
+
+bool set_groups(std::span<const gid_t> groups) {
+  return ::syscall(SYS_setgroups, groups.size(), groups.data()) == 0;
+}
+bool set_group(gid_t gid) { return ::syscall(SYS_setresgid, unchanged, gid, unchanged) == 0; }
+bool set_user(uid_t uid) { return ::syscall(SYS_setresuid, unchanged, uid, unchanged) == 0; }
+
+struct Groups {
+  gid_t primary;
+  std::vector<gid_t> others;
+};
+
+/// The first call must come before any thread is changed.
+const Groups& groups_of_node() {
+  static const Groups groups = [] {
+    std::vector<gid_t> others(std::max(::getgroups(0, nullptr), 0));
+    others.resize(std::max(::getgroups(static_cast<int>(others.size()), others.data()), 0));
+    return Groups{::getegid(), std::move(others)};
+  }();
+  return groups;
+}
+
+}  // namespace
+
+Result<> become_on_this_thread(const Account& account) {
+  groups_of_node();
+  const auto refusal = [&](int cause) {
+    return fail(system_error(fmt::format("cannot act as {} (uid {})", account.name, account.uid), cause));
+  };
+  // To the kernel these ids mean "as before", which would be root's.
+  if (account.uid == static_cast<uid_t>(unchanged) || account.gid == static_cast<gid_t>(unchanged)) {
+    return refusal(EINVAL);
+  }
+  if (!set_groups(account.groups)) return refusal(errno);
+  if (set_group(account.gid) && set_user(account.uid)) return {};
+  const int cause = errno;
+  become_root_on_this_thread();
+  return refusal(cause);
+}
+
+void become_root_on_this_thread() {
+  const Groups& groups = groups_of_node();
+  if (!set_user(0) || !set_group(groups.primary) || !set_groups(groups.others)) std::abort();
+}
+
+Descriptor open_at(int folder, const char* path, int flags, mode_t mode) {
+  flags |= O_CLOEXEC;
+  open_how how{.flags = static_cast<unsigned>(flags), .mode = mode, .resolve = RESOLVE_NO_MAGICLINKS};
+  auto number = static_cast<int>(::syscall(SYS_openat2, folder, path, &how, sizeof how));
+  // Linux before 5.6 lacks the call.
+  if (number < 0 && errno == ENOSYS) number = ::openat(folder, path, flags, mode);
+  return Descriptor{number};
+}
+
+Descriptor open_for_search(int folder, const char* path, int flags) {
+  return open_at(folder, path, flags | O_PATH | O_DIRECTORY);
+}
+
+bool is_for_search_only(const Descriptor& folder) { return (::fcntl(folder.get(), F_GETFL) & O_PATH) != 0; }
+
+Descriptor make_unnamed_file(int folder) {
+  return Descriptor{::openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600)};
+}
+
+bool give_name(const Descriptor& unnamed, int folder, const char* name) {
+  // AT_EMPTY_PATH would need a capability.
+  const std::string path = fmt::format("/proc/self/fd/{}", unnamed.get());
+  return ::linkat(AT_FDCWD, path.c_str(), folder, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+void start_writeback(const Descriptor& file) { ::sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE); }
+
+bool sync_file_system_of(const Descriptor& file) { return ::syncfs(file.get()) == 0; }
+
+}  // namespace kettle::platform
