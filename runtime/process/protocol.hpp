@@ -21,7 +21,8 @@ struct ProcessSpec {
   /// All of it, as `NAME=value`. It has `_CONDOR_SCRATCH_DIR`, by which strays are known.
   std::vector<std::string> environment;
   std::string folder;
-  /// Opened with the account's rights. Output and error are emptied first, and may be one file.
+  /// Opened with the account's rights, relative to `folder`; an empty path is `/dev/null`. Output and error
+  /// are emptied first, and may be one file.
   std::string input;
   std::string output;
   std::string error;
@@ -34,6 +35,8 @@ struct ProcessStarted {
   KETTLE_MESSAGE(ProcessStarted, pid)
 };
 
+/// `keeper` is no fault of the job's: there was no keeper or process to be had, or the lease was already
+/// over (`ETIMEDOUT`).
 enum class LaunchStep : std::uint8_t { keeper, account, folder, input, output, error, execute };
 
 struct LaunchFailed {
@@ -44,13 +47,14 @@ struct LaunchFailed {
 
 enum class EndCause : std::uint8_t {
   by_itself,
-  /// After `StopProcess`.
+  /// After `StopProcess` or `DismissKeeper`.
   stopped,
   lease_expired,
   keeper_lost,
 };
 
-/// Sent only when every process of the tree has gone.
+/// Sent only when every process of the tree has gone. CPU time is their sum, and peak memory is that of the
+/// largest. A keeper that was killed leaves only the wall time.
 struct ProcessEnded {
   ExitStatus exit;
   Usage usage;
@@ -75,7 +79,7 @@ struct ExtendLease {
   Instant lease_ends;
 };
 
-/// The slot has no more use for its keeper.
+/// The slot has no more use for its keeper. A job that still runs is killed.
 struct DismissKeeper {};
 
 using LauncherProtocol =

@@ -1,0 +1,110 @@
+#include "runtime/platform/process_table.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <csignal>
+#include <memory>
+#include <unordered_set>
+#include <vector>
+
+#include "runtime/files/descriptor.hpp"
+
+namespace kettle::platform {
+namespace {
+
+Descriptor open_process_file(pid_t pid, const char* name) {
+  return Descriptor(::open(("/proc/" + std::to_string(pid) + "/" + name).c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+/// 0 if `text` does not begin with one.
+int leading_integer(std::string_view text) {
+  int number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+/// Entries are read as they are needed, so a visit that hampers forking catches up with the newest process.
+void for_each_process(const std::function<void(const ProcessInfo&)>& visit) {
+  const auto close = [](DIR* folder) { ::closedir(folder); };
+  const std::unique_ptr<DIR, decltype(close)> folder(::opendir("/proc"), close);
+  if (!folder) return;
+  while (const dirent* entry = ::readdir(folder.get())) {
+    const pid_t pid = leading_integer(entry->d_name);
+    if (const auto process = pid > 0 ? find_process(pid) : std::nullopt) visit(*process);
+  }
+}
+
+}  // namespace
+
+std::optional<ProcessInfo> find_process(pid_t pid) {
+  const Descriptor file = open_process_file(pid, "stat");
+  std::array<char, 1024> buffer{};
+  const ssize_t size = file ? ::read(file.get(), buffer.data(), buffer.size()) : 0;
+  struct stat status {};
+  if (size <= 0 || ::fstat(file.get(), &status) != 0) return std::nullopt;
+
+  // The fields follow the program's name, which may itself have spaces and brackets.
+  std::string_view text(buffer.data(), static_cast<std::size_t>(size));
+  text.remove_prefix(text.rfind(')') + 1);
+  enum Field { state = 0, parent = 1, session = 3, threads = 17 };
+  std::array<std::string_view, threads + 1> fields;
+  for (std::string_view& field : fields) {
+    text.remove_prefix(text.find(' ') + 1);
+    field = text;
+  }
+  // A process whose first thread has ended shows as a zombie while its others run on.
+  const bool is_zombie = fields[state].starts_with('Z') && leading_integer(fields[threads]) <= 1;
+  return ProcessInfo{pid, leading_integer(fields[parent]), leading_integer(fields[session]), status.st_uid,
+                     is_zombie};
+}
+
+std::optional<std::string> environment_variable(pid_t pid, std::string_view name) {
+  const Descriptor file = open_process_file(pid, "environ");
+  if (!file) return std::nullopt;
+  std::string entries(1, '\0');
+  std::array<char, 16384> block{};
+  for (ssize_t size = 0; (size = ::read(file.get(), block.data(), block.size())) > 0;) {
+    entries.append(block.data(), static_cast<std::size_t>(size));
+  }
+  const std::string key = '\0' + std::string(name) + '=';
+  const std::size_t found = entries.find(key);
+  if (found == std::string::npos) return std::nullopt;
+  return entries.c_str() + found + key.size();
+}
+
+std::size_t kill_process_trees(const std::function<bool(const ProcessInfo&)>& is_chosen) {
+  // All are stopped before any is killed. A stopped process cannot fork, keeps its children where they can
+  // be found, and does not reap them, which would free their ids for others.
+  std::unordered_set<pid_t> doomed;
+  std::size_t alive = 0;
+  const auto doom = [&](const ProcessInfo& process) {
+    ::kill(process.pid, SIGSTOP);
+    doomed.insert(process.pid);
+    if (!process.is_zombie) ++alive;
+  };
+
+  const pid_t self = ::getpid();
+  std::vector<ProcessInfo> spared;
+  for_each_process([&](const ProcessInfo& process) {
+    if (process.pid == self) return;
+    if (doomed.contains(process.parent) || is_chosen(process)) return doom(process);
+    spared.push_back(process);
+  });
+
+  // Once ids have wrapped around, a child is listed before its parent.
+  for (std::size_t known = 0; known != doomed.size();) {
+    known = doomed.size();
+    for (const ProcessInfo& process : spared) {
+      if (doomed.contains(process.parent) && !doomed.contains(process.pid)) doom(process);
+    }
+  }
+  for (const pid_t pid : doomed) ::kill(pid, SIGKILL);
+  return alive;
+}
+
+}  // namespace kettle::platform

@@ -1,0 +1,92 @@
+#include "runtime/platform/spawn.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace kettle::platform {
+
+tl::expected<pid_t, int> spawn_helper(const char* program, const char* argument,
+                                      std::initializer_list<int> descriptors) {
+  // Copies above the numbers that are to be filled cannot be overwritten before their turn.
+  const int first_unused = first_helper_descriptor + static_cast<int>(descriptors.size());
+  std::vector<Descriptor> copies;
+  copies.reserve(descriptors.size());
+  for (const int descriptor : descriptors) {
+    if (!copies.emplace_back(::fcntl(descriptor, F_DUPFD_CLOEXEC, first_unused))) {
+      return tl::make_unexpected(errno);
+    }
+  }
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  int error = 0;
+  const auto check = [&](int result) { error = error != 0 ? error : result; };
+  int target = 0;
+  while (target < first_helper_descriptor) {
+    check(posix_spawn_file_actions_addopen(&actions, target++, "/dev/null", O_RDWR, 0));
+  }
+  for (const Descriptor& copy : copies)
+    check(posix_spawn_file_actions_adddup2(&actions, copy.get(), target++));
+  check(posix_spawn_file_actions_addclosefrom_np(&actions, first_unused));
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  check(posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID));
+
+  pid_t pid = 0;
+  const std::array<char*, 3> arguments{const_cast<char*>(program), const_cast<char*>(argument), nullptr};
+  const std::array<char*, 1> environment{};
+  if (error == 0)
+    error = posix_spawn(&pid, program, &actions, &attributes, arguments.data(), environment.data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) return tl::make_unexpected(error);
+  return pid;
+}
+
+tl::expected<pid_t, int> spawn_sharing_memory(int (*body)(void*), void* argument) {
+  alignas(64) static std::array<std::byte, 65536> stack;
+  const pid_t pid = ::clone(body, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, argument);
+  if (pid < 0) return tl::make_unexpected(errno);
+  return pid;
+}
+
+void die_with_parent() { ::prctl(PR_SET_PDEATHSIG, SIGKILL); }
+
+bool adopt_orphans() { return ::prctl(PR_SET_CHILD_SUBREAPER, 1) == 0; }
+
+void restore_default_signal_actions() {
+  // posix_spawn leaves glibc's private signals ignored, and its sigaction refuses to touch them.
+  // In the kernel's own structure, all zeros mean the default action.
+  const std::array<std::uint64_t, 8> default_action{};
+  for (int signal = 1; signal < NSIG; ++signal) {
+    ::syscall(SYS_rt_sigaction, signal, default_action.data(), nullptr, NSIG / 8);
+  }
+}
+
+Descriptor queue_signals(std::initializer_list<int> wanted) {
+  sigset_t signals;
+  sigfillset(&signals);
+  ::pthread_sigmask(SIG_SETMASK, &signals, nullptr);
+  sigemptyset(&signals);
+  for (const int signal : wanted) sigaddset(&signals, signal);
+  return Descriptor(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+int take_signal(const Descriptor& queue) {
+  signalfd_siginfo signal{};
+  return ::read(queue.get(), &signal, sizeof signal) > 0 ? static_cast<int>(signal.ssi_signo) : 0;
+}
+
+}  // namespace kettle::platform

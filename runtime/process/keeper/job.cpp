@@ -1,0 +1,105 @@
+#include "runtime/process/keeper/job.hpp"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "runtime/platform/process_table.hpp"
+
+namespace kettle::keeper {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// A job that sheds orphans as fast as they are reaped must not keep the keeper from its deadlines.
+constexpr int max_reaped_at_once = 256;
+/// Something that will not die, such as a process stuck in a file system, is looked for this often.
+constexpr Duration max_sweep_interval = std::chrono::seconds(1);
+
+double to_seconds(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+}  // namespace
+
+Job::Job(pid_t first, Instant started, Instant lease_ends)
+    : first_(first), started_(started), lease_ends_(lease_ends) {}
+
+void Job::stop(const StopProcess& order) {
+  if (next_sweep_) return;
+  if (!grace_ends_) {
+    ::kill(first_, order.signal);
+    // A stopped process could not act on the signal.
+    ::kill(first_, SIGCONT);
+  }
+  const Instant now = Clock::now();
+  const Instant ends = now + std::clamp(order.grace, Duration::zero(), Instant::max() - now);
+  grace_ends_ = std::min(grace_ends_.value_or(ends), ends);
+}
+
+void Job::extend_lease(Instant lease_ends) { lease_ends_ = std::max(lease_ends_, lease_ends); }
+
+void Job::kill(EndCause cause) {
+  if (next_sweep_) return;
+  result_.cause = cause;
+  // The first process is not reaped yet, so its group's id cannot have passed to anyone else. Most trees are
+  // only that group, and have gone before the first sweep.
+  ::kill(-first_, SIGKILL);
+  next_sweep_ = Clock::now() + sweep_interval_;
+}
+
+std::optional<ProcessEnded> Job::advance() {
+  if (!reap_ended()) return result_;
+  const Instant now = Clock::now();
+  if (grace_ends_ && now >= *grace_ends_) kill(EndCause::stopped);
+  if (now >= lease_ends_) kill(EndCause::lease_expired);
+  if (next_sweep_ && now >= *next_sweep_) sweep();
+  return std::nullopt;
+}
+
+Instant Job::deadline() const {
+  if (has_unreaped_) return started_;
+  return next_sweep_.value_or(std::min(lease_ends_, grace_ends_.value_or(Instant::max())));
+}
+
+bool Job::reap_ended() {
+  for (int count = 0; count < max_reaped_at_once; ++count) {
+    siginfo_t ended{};
+    if (::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0) return false;
+    has_unreaped_ = ended.si_pid != 0;
+    if (!has_unreaped_) break;
+    reap(ended.si_pid);
+  }
+  return true;
+}
+
+void Job::reap(pid_t child) {
+  const bool is_first = child == first_;
+  if (is_first) kill(grace_ends_ ? EndCause::stopped : EndCause::by_itself);
+
+  // This counts the child and all that it reaped in its turn.
+  int status = 0;
+  rusage used{};
+  ::wait4(child, &status, 0, &used);
+  Usage& usage = result_.usage;
+  usage.user_seconds += to_seconds(used.ru_utime);
+  usage.system_seconds += to_seconds(used.ru_stime);
+  usage.peak_memory_kib = std::max(usage.peak_memory_kib, static_cast<std::uint64_t>(used.ru_maxrss));
+
+  if (!is_first) return;
+  first_ = 0;
+  usage.wall_seconds = std::chrono::duration<double>(Clock::now() - started_).count();
+  result_.exit = WIFEXITED(status) ? ExitStatus{ExitedWith{WEXITSTATUS(status)}} : KilledBy{WTERMSIG(status)};
+}
+
+void Job::sweep() {
+  const pid_t self = ::getpid();
+  platform::kill_process_trees([&](const platform::ProcessInfo& process) { return process.parent == self; });
+  sweep_interval_ = std::min(sweep_interval_ * 2, max_sweep_interval);
+  next_sweep_ = Clock::now() + sweep_interval_;
+}
+
+}  // namespace kettle::keeper

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "runtime/process/protocol.hpp"
+
+namespace kettle::keeper {
+
+/// The process tree of the job that is running. The keeper adopts its orphans and has no other children, so
+/// the tree has gone exactly when the keeper has no child.
+class Job {
+ public:
+  Job(pid_t first, Instant started, Instant lease_ends);
+
+  void stop(const StopProcess& order);
+  void extend_lease(Instant lease_ends);
+  /// Starts to kill the whole tree, unless that has begun.
+  void kill(EndCause cause);
+
+  /// Reaps what has ended and acts on any deadline that has passed. Gives the result once the tree has gone.
+  std::optional<ProcessEnded> advance();
+  /// When `advance` is due, if no child ends before then.
+  [[nodiscard]] Instant deadline() const;
+
+ private:
+  /// Whether any child is left.
+  bool reap_ended();
+  void reap(pid_t child);
+  void sweep();
+
+  pid_t first_;
+  Instant started_;
+  Instant lease_ends_;
+  std::optional<Instant> grace_ends_;
+  /// Set once the tree is being killed.
+  std::optional<Instant> next_sweep_;
+  Duration sweep_interval_ = std::chrono::milliseconds(2);
+  bool has_unreaped_ = false;
+  ProcessEnded result_;
+};
+
+}  // namespace kettle::keeper

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "runtime/process/keeper/wire.hpp"
+
+namespace kettle::keeper {
+
+/// Sets what every job inherits from the keeper, so that no job depends on how the node was started.
+void prepare_inheritance();
+
+/// Starts a job's first process, as the leader of a new session.
+tl::expected<pid_t, LaunchFailed> start_process(const Command& command);
+
+}  // namespace kettle::keeper

@@ -1,0 +1,1 @@
+kettle_test(platform_test SOURCES *.cpp USES kettle_platform)

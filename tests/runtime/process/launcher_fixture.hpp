@@ -1,0 +1,178 @@
+#pragma once
+
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <condition_variable>
+#include <csignal>
+#include <mutex>
+#include <thread>
+
+#include "runtime/files/descriptor.hpp"
+#include "runtime/platform/process_table.hpp"
+#include "runtime/process/launcher.hpp"
+#include "tests/support/actor_probe.hpp"
+#include "tests/support/temporary_folder.hpp"
+
+namespace kettle::testing {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// Far more than anything needs, and less than the minute for which the jobs here sleep.
+constexpr std::chrono::milliseconds test_patience = 30s;
+
+template <class Condition>
+bool comes_true(Condition condition) {
+  for (const Instant end = Clock::now() + test_patience; !condition(); std::this_thread::sleep_for(1ms)) {
+    if (Clock::now() > end) return false;
+  }
+  return true;
+}
+
+class WaitingMailbox : public Mailbox {
+ public:
+  void post(Letter letter) override {
+    const std::scoped_lock lock(mutex_);
+    letters_.push_back(std::move(letter));
+    posted_.notify_all();
+  }
+
+  /// The next message for `slot`, which must be of this type.
+  template <class Message>
+  Message take(const Address& slot) {
+    std::unique_lock lock(mutex_);
+    const auto next = [&] { return std::ranges::find(letters_, slot, &Letter::to); };
+    if (!posted_.wait_for(lock, test_patience, [&] { return next() != letters_.end(); })) {
+      throw std::runtime_error("no letter came");
+    }
+    const std::any message = next()->message;
+    letters_.erase(next());
+    if (message.type() != typeid(Message))
+      throw std::runtime_error(std::string("got ") + message.type().name());
+    return std::any_cast<Message>(message);
+  }
+
+  bool is_empty() {
+    const std::scoped_lock lock(mutex_);
+    return letters_.empty();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::vector<Letter> letters_;
+};
+
+/// A FIFO for a job's output. Every process of the job inherits it, so it shows whether any is left.
+class Witness {
+ public:
+  explicit Witness(std::string path) : path_(std::move(path)) {
+    ::mkfifo(path_.c_str(), 0600);
+    ::chmod(path_.c_str(), 0666);
+    fifo_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  std::string read_line() {
+    std::string line;
+    for (char letter = 0; letter != '\n'; line.push_back(letter)) {
+      pollfd source{fifo_.get(), POLLIN};
+      if (::poll(&source, 1, test_patience.count()) != 1 || ::read(fifo_.get(), &letter, 1) != 1) {
+        throw std::runtime_error("the job wrote only: " + line);
+      }
+    }
+    return line.substr(0, line.size() - 1);
+  }
+
+  [[nodiscard]] bool all_have_gone() const {
+    pollfd source{fifo_.get(), 0};
+    return ::poll(&source, 1, 0) == 1;
+  }
+
+ private:
+  std::string path_;
+  Descriptor fifo_;
+};
+
+class LauncherFixture : public ::testing::Test {
+ protected:
+  ProcessSpec script(const std::string& text) {
+    return {.program = "/bin/sh",
+            .arguments = {"sh", "-c", text},
+            .environment = {"PATH=/usr/bin:/bin", "STAND_IN=" STAND_IN_PROGRAM,
+                            "_CONDOR_SCRATCH_DIR=" +
+                                (sandboxes / std::to_string(slot().instance.value)).native()},
+            .folder = folder.path(),
+            .output = "out",
+            .error = "err",
+            .account = {"", ::geteuid(), ::getegid()}};
+  }
+
+  /// Its output goes to the witness.
+  ProcessSpec watched(const std::string& text) {
+    ProcessSpec spec = script(text);
+    spec.output = witness.path();
+    return spec;
+  }
+
+  Address& slot() { return probe.origin.sender; }
+
+  template <class Message>
+  void send(Message message) {
+    probe.deliver(launcher.value(), std::move(message));
+  }
+
+  template <class Message>
+  Message receive() {
+    return mailbox.take<Message>(slot());
+  }
+
+  pid_t start(ProcessSpec spec, Duration lease = 1h) {
+    send(Launch{std::move(spec), Clock::now() + lease});
+    return receive<ProcessStarted>().pid;
+  }
+
+  /// Returns once the script has printed "ready".
+  pid_t start_watched(const std::string& text, Duration lease = 1h) {
+    const pid_t pid = start(watched(text), lease);
+    EXPECT_EQ(witness.read_line(), "ready");
+    return pid;
+  }
+
+  ProcessEnded run(ProcessSpec spec) {
+    start(std::move(spec));
+    return receive<ProcessEnded>();
+  }
+
+  std::string output_of(ProcessSpec spec) {
+    EXPECT_EQ(exit_code(run(std::move(spec))), 0) << folder.read("err");
+    return folder.read("out");
+  }
+
+  std::pair<LaunchStep, int> failure_of(ProcessSpec spec, Duration lease = 1h) {
+    send(Launch{std::move(spec), Clock::now() + lease});
+    const auto failure = receive<LaunchFailed>();
+    return {failure.step, failure.system_code};
+  }
+
+  /// Runs a job to find out.
+  pid_t idle_keeper() { return std::stoi(output_of(script("echo $PPID"))); }
+
+  static pid_t parent_of(pid_t pid) { return platform::find_process(pid).value().parent; }
+  static int exit_code(const ProcessEnded& ended) { return std::get<ExitedWith>(ended.exit).code; }
+  static int signal_of(const ProcessEnded& ended) { return std::get<KilledBy>(ended.exit).signal; }
+
+  TemporaryFolder folder;
+  std::filesystem::path lock = folder / "keepers.lock";
+  std::filesystem::path sandboxes = folder / "execute";
+  Witness witness{folder / "witness"};
+  WaitingMailbox mailbox;
+  ActorProbe probe;
+  std::optional<Launcher> launcher{Launcher({KEEPER_PROGRAM, lock, &mailbox})};
+};
+
+}  // namespace kettle::testing

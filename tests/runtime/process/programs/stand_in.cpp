@@ -1,0 +1,85 @@
+// Plays the parts that a shell script cannot: jobs that are hard to kill, and a node that a test can stop.
+// Each part prints "ready" once it is under way, and ends by itself within a minute if nothing kills it.
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <ctime>
+#include <thread>
+
+#include "runtime/process/launcher.hpp"
+#include "tests/support/actor_probe.hpp"
+
+namespace {
+
+using namespace kettle;
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+void say_ready() {
+  std::puts("ready");
+  std::fflush(stdout);
+}
+
+/// Moves to a new process and session as fast as it can.
+void hop() {
+  for (const Instant end = Clock::now() + 1min; Clock::now() < end; ::setsid()) {
+    if (::fork() > 0) ::_exit(0);
+  }
+}
+
+void run_fork_race() {
+  for (int count = 0; count < 3; ++count) {
+    if (::fork() == 0) return hop();
+  }
+  say_ready();
+  ::sleep(60);
+}
+
+/// Leaves a process that shows as a zombie but still runs.
+void end_first_thread() {
+  std::thread([first = ::pthread_self()] {
+    ::pthread_join(first, nullptr);
+    say_ready();
+    ::sleep(60);
+  }).detach();
+  ::pthread_exit(nullptr);
+}
+
+/// Holds 64 MiB and uses 0.2 s of CPU.
+void consume() {
+  const std::string memory(64 << 20, 'x');
+  while (std::clock() < CLOCKS_PER_SEC / 5) continue;
+  say_ready();
+  ::sleep(60);
+}
+
+struct NoMailbox : Mailbox {
+  void post(Letter /*letter*/) override {}
+};
+
+/// Takes the keeper, its lock, the lease in milliseconds, the job's output and the job's script.
+void run_node(char** arguments) {
+  NoMailbox mailbox;
+  Launcher launcher({arguments[0], arguments[1], &mailbox});
+  const ProcessSpec spec{.program = "/bin/sh",
+                         .arguments = {"sh", "-c", arguments[4]},
+                         .environment = {"PATH=/usr/bin:/bin"},
+                         .folder = "/",
+                         .output = arguments[3],
+                         .account = {"", ::geteuid(), ::getegid()}};
+  const Instant lease_ends = Clock::now() + std::chrono::milliseconds(std::stoi(arguments[2]));
+  testing::ActorProbe().deliver(launcher, Launch{spec, lease_ends});
+  ::sleep(60);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string_view part = argc > 1 ? argv[1] : "";
+  if (part == "fork-race") run_fork_race();
+  if (part == "end-first-thread") end_first_thread();
+  if (part == "consume") consume();
+  if (part == "node" && argc == 7) run_node(argv + 2);
+}
