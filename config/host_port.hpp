@@ -20,4 +20,7 @@ struct HostPort {
 Result<HostPort> parse_host_port(std::string_view text);
 std::string to_string(const HostPort& address);
 
+/// Whether `text` is made of ASCII letters, digits, dots, dashes and underscores, and DNS could hold it.
+bool is_host_name(std::string_view text);
+
 }  // namespace kettle

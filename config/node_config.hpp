@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "config/host_port.hpp"
 #include "messages/classad/ad.hpp"
@@ -60,5 +61,8 @@ struct NodeConfig {
 
 /// An error begins "`path`:LINE: ". `path` is not opened.
 Result<NodeConfig> parse_node_config(std::string_view text, const std::filesystem::path& path);
+
+/// Every setting that the file can have, such as "execute.cpus".
+std::vector<std::string> node_setting_names();
 
 }  // namespace kettle

@@ -1,0 +1,49 @@
+#include "config/invitation.hpp"
+
+#include <fmt/core.h>
+
+#include "messages/text.hpp"
+
+namespace kettle {
+namespace {
+
+constexpr std::string_view scheme = "kettle://";
+constexpr std::size_t fingerprint_digits = 64;
+
+bool is_hex(std::string_view text, std::size_t digits) {
+  return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+std::string_view take_part(std::string_view& rest) {
+  const std::string_view part = rest.substr(0, rest.find('/'));
+  rest.remove_prefix(std::min(rest.size(), part.size() + 1));
+  return part;
+}
+
+}  // namespace
+
+Result<InvitationLine> parse_invitation(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = trim(text);
+  if (!text.starts_with(scheme)) {
+    return fail(ErrorCode::invalid_input,
+                fmt::format("this is not an invitation, which is one line that begins {} "
+                            "and comes from `kettle invite` on the manager",
+                            scheme));
+  }
+  text.remove_prefix(scheme.size());
+  const auto manager = parse_host_port(take_part(text));
+  const std::string_view fingerprint = take_part(text);
+  if (!manager || !is_hex(fingerprint, fingerprint_digits) || !is_hex(text, invitation_secret_digits)) {
+    return fail(ErrorCode::invalid_input,
+                "the invitation is cut short or damaged: copy the whole line that `kettle invite` printed");
+  }
+  return InvitationLine{*manager, {std::string(fingerprint)}, std::string(text)};
+}
+
+std::string to_string(const InvitationLine& invitation) {
+  return fmt::format("{}{}/{}/{}", scheme, to_string(invitation.manager), invitation.fingerprint.value,
+                     invitation.secret);
+}
+
+}  // namespace kettle

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "config/host_port.hpp"
+#include "messages/ids.hpp"
+
+namespace kettle {
+
+/// What `kettle invite` prints: `kettle://HOST:PORT/FINGERPRINT/SECRET`.
+struct InvitationLine {
+  HostPort manager;
+  Fingerprint fingerprint;
+  std::string secret;
+  bool operator==(const InvitationLine&) const = default;
+};
+
+inline constexpr std::size_t invitation_secret_digits = 32;
+
+/// White space around it is ignored. An error never repeats the text, which holds a secret.
+Result<InvitationLine> parse_invitation(std::string_view text);
+std::string to_string(const InvitationLine& invitation);
+
+}  // namespace kettle

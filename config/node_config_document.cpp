@@ -1,0 +1,113 @@
+#include "config/node_config_document.hpp"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "messages/classad/internal/lexer.hpp"
+#include "messages/text.hpp"
+
+namespace kettle {
+namespace {
+
+using Type = TomlValue::Type;
+
+constexpr std::size_t max_file_bytes = 1 << 20;
+/// This also bounds how deep a dotted key can nest tables, which toml++ walks by recursion.
+constexpr std::size_t max_line_bytes = 8192;
+constexpr int max_depth = 16;
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  for (std::size_t start = 0; start <= text.size(); start += lines.back().size() + 1) {
+    lines.push_back(text.substr(start, text.find('\n', start) - start));
+  }
+  return lines;
+}
+
+/// What is nested too deep for any setting is left as a value that none accepts.
+TomlValue convert(const toml::node& node, int depth) {
+  if (const auto* text = node.as_string()) return {.type = Type::string, .text = text->get()};
+  if (const auto* number = node.as_integer()) {
+    return {.type = Type::integer, .text = std::to_string(number->get()), .integer = number->get()};
+  }
+  if (const auto* number = node.as_floating_point()) {
+    return {.type = Type::real, .text = fmt::format("{:#}", number->get()), .real = number->get()};
+  }
+  if (const auto* flag = node.as_boolean()) {
+    return {.type = Type::boolean, .text = flag->get() ? "true" : "false", .integer = flag->get() ? 1 : 0};
+  }
+  TomlValue value;
+  if (depth == max_depth) return value;
+  if (const auto* array = node.as_array()) {
+    value.type = Type::array;
+    for (const toml::node& item : *array) value.items.push_back(convert(item, depth + 1));
+  } else if (const auto* table = node.as_table()) {
+    for (const auto& [key, item] : *table) {
+      TomlValue& entry = value.items.emplace_back(convert(item, depth + 1));
+      entry.key = key.str();
+      entry.line = key.source().begin.line;
+    }
+    std::ranges::sort(value.items, {}, &TomlValue::line);
+  } else {
+    value.type = Type::time;
+  }
+  return value;
+}
+
+/// toml++ says what it expected next, which is seldom the cause of the commonest mistakes.
+std::string explain(const toml::parse_error& error, std::string_view line) {
+  std::string cause = printable(error.description());
+  if (to_lower(cause).find("utf-8") != std::string::npos) return cause + "; save the file as UTF-8";
+  if (const std::string hint = spot_lookalike(line); !hint.empty()) return "this is not TOML" + hint;
+  const bool is_in_value = line.find('=') < error.source().begin.column - 1;
+  const bool has_quotes = line.find_first_of("\"'") != std::string_view::npos;
+  if (!is_in_value || has_quotes || cause.find("redefine") != std::string::npos) return cause;
+  return cause + "; text, sizes and durations go in quotes, as in \"16G\"";
+}
+
+}  // namespace
+
+Result<TomlValue> parse_toml(std::string_view text, const std::filesystem::path& path) {
+  if (text.size() > max_file_bytes) {
+    return fail(
+        error_at(path, 1, fmt::format("the file is larger than the limit of {} bytes", max_file_bytes)));
+  }
+  if (text.starts_with("\ufeff")) text.remove_prefix(3);
+  const auto lines = lines_of(text);
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    if (lines[index].size() <= max_line_bytes) continue;
+    return fail(error_at(path, index + 1,
+                         fmt::format("the line is longer than the limit of {} bytes", max_line_bytes)));
+  }
+  try {
+    return convert(toml::parse(text), 0);
+  } catch (const toml::parse_error& error) {
+    const std::size_t line = std::clamp<std::size_t>(error.source().begin.line, 1, lines.size());
+    return fail(error_at(path, line, explain(error, lines[line - 1])));
+  }
+}
+
+std::string describe(const TomlValue& value) {
+  switch (value.type) {
+    case Type::string: return fmt::format("the string \"{}\"", printable(value.text));
+    case Type::time: return "a date or time";
+    case Type::array: return value.items.empty() ? "an empty list" : "a list";
+    case Type::table: return "a table";
+    default: return value.text;
+  }
+}
+
+Error error_at(const std::filesystem::path& path, std::size_t line, std::string_view cause) {
+  return {ErrorCode::invalid_input, fmt::format("{}:{}: {}", printable(path.native()), line, cause)};
+}
+
+std::string spot_lookalike(std::string_view text) {
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (const auto complaint = classad::lookalike_at(text)) return "; " + *complaint;
+  }
+  return "";
+}
+
+}  // namespace kettle

@@ -1,0 +1,1 @@
+kettle_test(config_test SOURCES *.cpp USES kettle_config)

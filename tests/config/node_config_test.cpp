@@ -1,0 +1,276 @@
+#include "config/node_config.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "config/units.hpp"
+#include "runtime/files/io.hpp"
+
+namespace kettle {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+constexpr std::string_view every_setting = R"(roles = ["submit", "execute"]
+name = "ash-1.lab_2"
+listen = "[::]:0"
+public_address = "ash.example.org:9620"
+invitation_file = "clé"
+file_system_domain = "université"
+
+[submit]
+lease = "2m"
+
+[execute]
+cpus = 4
+memory = "1.5G"
+disk = 512
+start = """
+  KeyboardIdle >
+  15"""
+scratch = "/scratch"
+max_vacate_time = 0
+first_slot_uid = 70000
+
+[execute.attributes]
+Room = "Größe > 1"
+Speed = 2.5
+Floor = -1
+HasMatlab = true
+Sets = ["a", 1]
+IsRoomy = { expr = "Memory > 1024" }
+
+[log]
+level = "warning"
+max_size = "64 KiB"
+rotated_files = 0
+)";
+
+NodeConfig parsed(std::string_view text) {
+  auto config = parse_node_config(text, "/etc/kettle/node.toml");
+  if (!config) throw std::runtime_error(config.error().message);
+  return *config;
+}
+
+std::string error_of(std::string_view text) {
+  const auto config = parse_node_config(text, "node.toml");
+  return config ? "accepted" : config.error().message;
+}
+
+std::string source_file(const std::string& name) {
+  return read_file(KETTLE_SOURCE_DIR "/" + name, 1 << 20).value();
+}
+
+std::string replaced(std::string_view text, char old, std::string_view with) {
+  std::string result;
+  for (const char& letter : text) result.append(letter == old ? with : std::string_view(&letter, 1));
+  return result;
+}
+
+void expect_every_setting(const NodeConfig& config) {
+  EXPECT_EQ(config.roles, Roles::submit | Roles::execute);
+  EXPECT_EQ(config.name, "ash-1.lab_2");
+  EXPECT_EQ(config.listen, (HostPort{"::", 0}));
+  EXPECT_EQ(config.public_address, (HostPort{"ash.example.org", 9620}));
+  EXPECT_EQ(config.invitation_file, "/etc/kettle/clé");
+  EXPECT_EQ(config.file_system_domain, "université");
+  EXPECT_EQ(config.submit.lease, 2min);
+  EXPECT_EQ(config.execute.cpus, 4);
+  EXPECT_EQ(config.execute.memory_mib, 1536);
+  EXPECT_EQ(config.execute.disk_kib, 512 * 1024);
+  EXPECT_EQ(classad::to_text(config.execute.start), "KeyboardIdle > 15");
+  EXPECT_EQ(config.execute.scratch, "/scratch");
+  EXPECT_EQ(config.execute.max_vacate_time, 0s);
+  EXPECT_EQ(config.execute.first_slot_uid, 70000U);
+  EXPECT_EQ(config.log.level, LogLevel::warning);
+  EXPECT_EQ(config.log.max_bytes, 65536U);
+  EXPECT_EQ(config.log.rotated_files, 0U);
+
+  const std::pair<const char*, const char*> attributes[] = {
+      {"Room", "\"Größe > 1\""}, {"Speed", "2.5"},       {"Floor", "-1"},
+      {"HasMatlab", "true"},     {"Sets", "{\"a\", 1}"}, {"IsRoomy", "Memory > 1024"}};
+  EXPECT_EQ(config.execute.attributes.own().size(), std::size(attributes));
+  for (const auto& [name, text] : attributes) {
+    const classad::Expr* expr = config.execute.attributes.find(classad::Name(name));
+    ASSERT_NE(expr, nullptr) << name;
+    EXPECT_EQ(classad::to_text(*expr), classad::to_text(classad::parse(text).value()));
+  }
+}
+
+TEST(NodeConfig, EverySettingIsRead) { expect_every_setting(parsed(every_setting)); }
+
+TEST(NodeConfig, HowTheFileWasSavedMakesNoDifference) {
+  expect_every_setting(parsed(replaced(every_setting, '\n', "\r\n")));
+  expect_every_setting(parsed("\ufeff" + std::string(every_setting)));
+  expect_every_setting(parsed(replaced(replaced(every_setting, '=', "\t=\t"), '\n', " \n\n\t")));
+  expect_every_setting(parsed(every_setting.substr(0, every_setting.size() - 1)));
+}
+
+TEST(NodeConfig, AContinuedLineKeepsAnAccentThatItBeginsWith) {
+  EXPECT_EQ(parsed("file_system_domain = \"\"\"\\\n  école\"\"\"").file_system_domain, "école");
+}
+
+TEST(NodeConfig, AnEmptyFileLeavesEverythingToItsDefault) {
+  for (const std::string_view text : {"", "\ufeff", "# nothing\n[execute]"}) {
+    const NodeConfig config = parsed(text);
+    EXPECT_FALSE(config.roles || config.listen || config.execute.cpus);
+    EXPECT_EQ(config.submit.lease, SubmitConfig{}.lease);
+  }
+}
+
+TEST(NodeConfig, AMistakeGetsItsLineAndCause) {
+  struct Case {
+    std::string text;
+    int line;
+    const char* cause;
+  };
+  const Case cases[] = {
+      {"[execute]\nmemroy = 1", 2, "unknown key 'memroy' under [execute]; did you mean 'memory'?"},
+      {"[execute]\nCPUs = 1", 2, "did you mean 'cpus'? Keys are lower case"},
+      {"\n[Execute]", 2, "unknown table [Execute]; did you mean [execute]?"},
+      {"[attributes]", 1, "did you mean [execute.attributes]?"},
+      {"cpus = 1", 1, "'cpus' belongs under [execute]"},
+      {"[log]\nlease = 5", 2, "'lease' belongs under [submit]"},
+      {"[execute]\nlisen = 'a:1'", 2, "'listen' belongs at the top, before any [table]"},
+      {"[log]\ncolour = 1", 2, "the keys here are level, max_size, rotated_files"},
+      {"zebra = 1\napple = 2", 1, "'zebra'"},
+      {"\"execute.cpus\" = 1", 1, "unknown key 'execute.cpus'"},
+      {"\"\\u001b[2J\" = 1", 1, "unknown key '\\x1b[2J'"},
+      {"[fair_share]\nhalf_life = '24h'", 1, "[fair_share] is not supported by this version"},
+      {"\n[[site]]\nname = 'campus'", 2, "[[site]] is not supported by this version"},
+      {"[[execute]]", 1, "expected the table [execute], not a list"},
+      {"roles = 'manager'", 1, "roles: expected a list"},
+      {"roles = []", 1, "not an empty list"},
+      {"roles = ['worker']", 1, "expected one of manager, submit, execute, not the string \"worker\""},
+      {"name = 'a b'", 1, "name: expected a string of 1 to 64 ASCII letters"},
+      {"name = '" + std::string(65, 'a') + "'", 1, "1 to 64"},
+      {"listen = 9620", 1, "expected an address such as"},
+      {"listen = 'ash'", 1, "needs both a host and a port"},
+      {"public_address = '0.0.0.0:9620'", 1, "that other nodes can dial"},
+      {"invitation_file = '~/a'", 1, "~ is not expanded"},
+      {"invitation_file = \"a\\tb\"", 1, "has a control character"},
+      {"submit.lease = '10ms'", 1, "submit.lease: expected a duration from 1s to 24h"},
+      {"submit.lease = 00:30:00", 1, "not a date or time"},
+      {"[execute]\ncpus = 'four'", 2,
+       "execute.cpus: expected a whole number from 0 to 1000000 without quotes, not the string"},
+      {"[execute]\ncpus = -1", 2, "not -1"},
+      {"[execute]\ncpus = 4.0", 2, "not 4.0"},
+      {"[execute]\nmemory = '1,5G'", 2, "\"1,5G\" is not a size"},
+      {"[execute]\nmemory = \"16\u00a0G\"", 2, "no-break space (U+00A0)"},
+      {"[execute]\nmemory = '16K'", 2, "at least 1M"},
+      {"[execute]\nmemory = 16G", 2, "go in quotes"},
+      {"[execute]\nfirst_slot_uid = 0", 2, "from 1000"},
+      {"[execute]\nstart = 'Cpus >'", 2, "execute.start: the expression does not parse"},
+      {"[execute]\nstart = 'Owner == \u201cann\u201d'", 2, "U+201C"},
+      {"[execute.attributes]\nA = { expr = '(' }", 2, "execute.attributes.A: the expression does not parse"},
+      {"[execute.attributes]\nA = { Expr = '1' }", 2, "{ expr = \"...\" }"},
+      {"[execute.attributes]\n'a-b' = 1", 2, "an attribute's name has only"},
+      {"[execute.attributes]\nroom = 1\nRoom = 2", 3, "set twice"},
+      {"[execute.attributes]\nMemory = '16G'", 2, "'memory' belongs under [execute]"},
+      {"[execute.attributes]\nscratch = '/a'", 2, "'scratch' belongs under [execute]"},
+      {"[log]\nlevel = 'INFO'", 2, "one of debug, info, warning, error"},
+      {"name = 'a'\r\nname = 'b'", 2, "redefine"},
+      {"\nname = \u201cash\u201d", 2, "smart quote (U+201C)"},
+      {"name = \"ash\u201d\n", 1, "smart quote (U+201D)"},
+      {"name\u00a0= 'ash'", 1, "no-break space (U+00A0)"},
+      {"[\u00a0log]", 1, "no-break space (U+00A0)"},
+      {"Größe = 1", 1, "expected '='"},
+      {"[!log]", 1, "key"},
+      {"roles = [1, }", 1, "value"},
+      {"# caf\xe9\n", 1, "save the file as UTF-8"},
+      {"\n#" + std::string(9000, 'a'), 2, "longer than the limit"},
+      {std::string(2 << 20, '\n'), 1, "larger than the limit"},
+      {"[a" + replaced(std::string(4000, 'a'), 'a', ".a") + "]", 1, "unknown table [a]"},
+  };
+  for (const Case& each : cases) {
+    EXPECT_THAT(error_of(each.text),
+                AllOf(StartsWith("node.toml:" + std::to_string(each.line) + ": "), HasSubstr(each.cause)));
+  }
+}
+
+TEST(NodeConfig, ADamagedFileIsReadOrRefusedWithALine) {
+  const std::string_view pieces[] = {"[",  "]", "{",  "}", "=", ".", ",", "\"",     "'",     "\n",
+                                     "\r", "#", "\\", "0", ":", "-", "é", "\u00a0", "\u3042"};
+  std::mt19937 random(1);
+  for (int round = 0; round < 3000; ++round) {
+    std::string text(every_setting);
+    for (int edit = 0; edit < 2; ++edit) {
+      const std::size_t place = random() % text.size();
+      const std::size_t length = random() % 4;
+      text.replace(place, length, pieces[random() % std::size(pieces)]);
+    }
+    ASSERT_THAT(error_of(text), ::testing::AnyOf("accepted", StartsWith("node.toml:"))) << text;
+  }
+}
+
+TEST(NodeConfig, TheSamplesDescribeTheirRoles) {
+  const auto sample = [](const std::string& name) { return parsed(source_file("config/" + name + ".toml")); };
+  EXPECT_EQ(sample("single-node").roles, Roles::manager | Roles::submit | Roles::execute);
+  EXPECT_FALSE(sample("single-node").listen);
+  EXPECT_EQ(sample("manager").roles, Roles::manager);
+  EXPECT_TRUE(sample("manager").listen);
+  EXPECT_EQ(sample("submit-host").roles, Roles::submit);
+  EXPECT_TRUE(sample("submit-host").listen && sample("submit-host").invitation_file);
+  EXPECT_EQ(sample("worker").roles, Roles::execute);
+  EXPECT_TRUE(sample("worker").invitation_file && !sample("worker").listen);
+}
+
+TEST(NodeConfig, TheReferenceHasEverySettingUnderItsTable) {
+  const std::string page = source_file("docs/configuration.md");
+  ASSERT_THAT(node_setting_names(), ::testing::Contains("execute.cpus"));
+  for (const std::string& name : node_setting_names()) {
+    const std::size_t dot = name.find('.');
+    const std::size_t start =
+        page.find(dot == std::string::npos ? "## The node" : "## `[" + name.substr(0, dot) + "]`");
+    ASSERT_NE(start, std::string::npos) << name;
+    EXPECT_THAT(page.substr(start, page.find("\n## ", start) - start),
+                HasSubstr("\n| `" + name.substr(dot + 1) + "` |"));
+  }
+}
+
+TEST(Units, SizesCountIn1024sAndDefaultToMegabytes) {
+  for (const char* text : {"16G", "16GiB", "16 gb", " 16384 ", "16384 MB", "16777216k", "0.015625T"}) {
+    EXPECT_EQ(parse_size(text).value(), std::int64_t{16} << 30) << text;
+  }
+  EXPECT_EQ(parse_size("100B").value(), 100);
+  for (const char* text : {"", "G", ".", "-1G", "1,024", "1.2.3", "16 gigs", "1e3", "inf", "1G1", "99999P"}) {
+    EXPECT_FALSE(parse_size(text)) << text;
+  }
+}
+
+TEST(Units, DurationsDefaultToSeconds) {
+  for (const char* text : {"5400", "5400s", "90m", "90 min", "1.5H", "0.0625d", "5400000ms"}) {
+    EXPECT_EQ(parse_duration(text).value(), 90min) << text;
+  }
+  for (const char* text : {"", "s", "-1", "1h30m", "1:30", "2 weeks", "999999999d"}) {
+    EXPECT_FALSE(parse_duration(text)) << text;
+  }
+}
+
+TEST(HostPort, AnAddressIsWrittenAsItWasRead) {
+  for (const char* text : {"ash.example.org:9620", "10.0.0.1:0", "[::1]:65535", "[fe80::1%eth0]:1"}) {
+    EXPECT_EQ(to_string(parse_host_port(text).value()), text);
+  }
+  EXPECT_EQ(parse_host_port("[::1]:9620").value(), (HostPort{"::1", 9620}));
+}
+
+TEST(HostPort, AMalformedAddressGetsItsCause) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"", "needs both"},           {"9620", "needs both"},        {"[::1]", "needs both"},
+      {":9620", "host is missing"}, {"::1:9620", "brackets"},      {"fe80::1", "brackets"},
+      {"[ash]:1", "IPv6"},          {"tcp://ash:1", "only ASCII"}, {"a b:1", "only ASCII"},
+      {"ash:", "the port"},         {"ash:65536", "the port"},     {"ash:-1", "the port"},
+      {"ash:1x", "the port"}};
+  for (const auto& [text, cause] : cases) {
+    const auto address = parse_host_port(text);
+    ASSERT_FALSE(address) << text;
+    EXPECT_THAT(address.error().message, HasSubstr(cause));
+  }
+}
+
+}  // namespace
+}  // namespace kettle
