@@ -16,7 +16,8 @@ using Clock = std::chrono::steady_clock;
 
 /// A job that sheds orphans as fast as they are reaped must not keep the keeper from its deadlines.
 constexpr int max_reaped_at_once = 256;
-/// Something that will not die, such as a process stuck in a file system, is looked for this often.
+/// Sweeps grow rarer while nothing ends, as when a process is stuck in a file system.
+constexpr Duration min_sweep_interval = std::chrono::milliseconds(2);
 constexpr Duration max_sweep_interval = std::chrono::seconds(1);
 
 double to_seconds(const timeval& time) {
@@ -26,7 +27,7 @@ double to_seconds(const timeval& time) {
 }  // namespace
 
 Job::Job(pid_t first, Instant started, Instant lease_ends)
-    : first_(first), started_(started), lease_ends_(lease_ends) {}
+    : first_(first), started_(started), lease_ends_(lease_ends), sweep_interval_(min_sweep_interval) {}
 
 void Job::stop(const StopProcess& order) {
   if (next_sweep_) return;
@@ -48,7 +49,7 @@ void Job::kill(EndCause cause) {
   // The first process is not reaped yet, so its group's id cannot have passed to anyone else. Most trees are
   // only that group, and have gone before the first sweep.
   ::kill(-first_, SIGKILL);
-  next_sweep_ = Clock::now() + sweep_interval_;
+  next_sweep_ = Clock::now() + min_sweep_interval;
 }
 
 std::optional<ProcessEnded> Job::advance() {
@@ -56,7 +57,8 @@ std::optional<ProcessEnded> Job::advance() {
   const Instant now = Clock::now();
   if (grace_ends_ && now >= *grace_ends_) kill(EndCause::stopped);
   if (now >= lease_ends_) kill(EndCause::lease_expired);
-  if (next_sweep_ && now >= *next_sweep_) sweep();
+  // Zombies would slow the sweep, so it lets the reaping catch up first, if that can.
+  if (next_sweep_ && now >= *next_sweep_ + (has_unreaped_ ? max_sweep_interval : Duration{})) sweep();
   return std::nullopt;
 }
 
@@ -77,6 +79,7 @@ bool Job::reap_ended() {
 }
 
 void Job::reap(pid_t child) {
+  sweep_interval_ = min_sweep_interval;
   const bool is_first = child == first_;
   if (is_first) kill(grace_ends_ ? EndCause::stopped : EndCause::by_itself);
 
@@ -96,10 +99,9 @@ void Job::reap(pid_t child) {
 }
 
 void Job::sweep() {
-  const pid_t self = ::getpid();
-  platform::kill_process_trees([&](const platform::ProcessInfo& process) { return process.parent == self; });
-  sweep_interval_ = std::min(sweep_interval_ * 2, max_sweep_interval);
+  platform::kill_descendants();
   next_sweep_ = Clock::now() + sweep_interval_;
+  sweep_interval_ = std::min(sweep_interval_ * 2, max_sweep_interval);
 }
 
 }  // namespace kettle::keeper

@@ -36,7 +36,7 @@ class Job {
   std::optional<Instant> grace_ends_;
   /// Set once the tree is being killed.
   std::optional<Instant> next_sweep_;
-  Duration sweep_interval_ = std::chrono::milliseconds(2);
+  Duration sweep_interval_;
   bool has_unreaped_ = false;
   ProcessEnded result_;
 };

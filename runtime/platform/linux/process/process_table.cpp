@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <csignal>
@@ -51,7 +50,7 @@ std::optional<ProcessInfo> find_process(pid_t pid) {
   // The fields follow the program's name, which may itself have spaces and brackets.
   std::string_view text(buffer.data(), static_cast<std::size_t>(size));
   text.remove_prefix(text.rfind(')') + 1);
-  enum Field { state = 0, parent = 1, session = 3, threads = 17 };
+  enum Field { state = 0, parent = 1, group = 2, session = 3, threads = 17 };
   std::array<std::string_view, threads + 1> fields;
   for (std::string_view& field : fields) {
     text.remove_prefix(text.find(' ') + 1);
@@ -59,7 +58,11 @@ std::optional<ProcessInfo> find_process(pid_t pid) {
   }
   // A process whose first thread has ended shows as a zombie while its others run on.
   const bool is_zombie = fields[state].starts_with('Z') && leading_integer(fields[threads]) <= 1;
-  return ProcessInfo{pid, leading_integer(fields[parent]), leading_integer(fields[session]), status.st_uid,
+  return ProcessInfo{pid,
+                     leading_integer(fields[parent]),
+                     leading_integer(fields[group]),
+                     leading_integer(fields[session]),
+                     status.st_uid,
                      is_zombie};
 }
 
@@ -75,6 +78,20 @@ std::optional<std::string> environment_variable(pid_t pid, std::string_view name
   const std::size_t found = entries.find(key);
   if (found == std::string::npos) return std::nullopt;
   return entries.c_str() + found + key.size();
+}
+
+void kill_descendants() {
+  // Each is killed as it is found, since only SIGKILL cuts short a fork that has begun. What it orphans comes
+  // to the caller, who reaps nothing meanwhile, so these ids cannot pass to others.
+  std::unordered_set<pid_t> family{::getpid()};
+  const pid_t own_session = ::getsid(0);
+  for_each_process([&](const ProcessInfo& process) {
+    if (!family.contains(process.parent)) return;
+    family.insert(process.pid);
+    ::kill(process.pid, SIGKILL);
+    // A group lies within a session, and only descendants can be in a session that one of them began.
+    if (process.group > 1 && process.session != own_session) ::kill(-process.group, SIGKILL);
+  });
 }
 
 std::size_t kill_process_trees(const std::function<bool(const ProcessInfo&)>& is_chosen) {
