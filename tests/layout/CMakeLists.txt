@@ -1,0 +1,1 @@
+kettle_test(layout_test SOURCES *.cpp)
