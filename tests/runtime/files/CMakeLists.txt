@@ -1,0 +1,1 @@
+kettle_test(files_test SOURCES *.cpp USES kettle_files)
