@@ -125,14 +125,16 @@ class Finder {
 
   void evaluated(const Expr& argument, Place place) {
     const Cell cell = cell_of(argument);
-    if (cell.kind == Kind::string && !place.in_eval) {
+    if (cell.kind != Kind::string && argument.literal() != nullptr) return;
+    // Parsing stops for good at the first failure or `eval` within `eval`, which bounds the work.
+    if (cell.kind == Kind::string && !place.in_eval && !found_.any) {
       if (auto inner = parse(string_in(cell), Syntax::new_style)) {
         pending_.push_back({std::move(*inner), {.either_side = place.either_side, .in_eval = true}});
+        return;
       }
-    } else if (cell.kind == Kind::string || argument.literal() == nullptr) {
-      found_.any = true;
-      walk(argument, place);
     }
+    found_.any = true;
+    walk(argument, place);
   }
 
   const Ad& my_;

@@ -152,6 +152,12 @@ Cell Evaluator::implicit_value(Name name, ScopeId scope) {
 }
 
 Evaluator::Definition Evaluator::definition_of(Cell reference, ScopeId scope) {
+  if (reference.kind == Kind::operation) {
+    const std::vector<Operand>& operands = operation_in(reference).operands;
+    const Cell base = value_of(operands[0].expr, scope);
+    return base.kind == Kind::ad ? find_outwards(name_in(cell_of(operands[1].expr)), base.extra)
+                                 : Definition{};
+  }
   if (reference.kind != Kind::target_reference) {
     const Definition own = find_outwards(name_in(reference), scope);
     if (own.expr != nullptr || reference.kind == Kind::my_reference) return own;
@@ -165,7 +171,7 @@ Cell Evaluator::select(Cell base, Name name) {
     const Definition found = find_outwards(name, base.extra);
     return found.expr == nullptr ? implicit_value(name, base.extra) : value_of(*found.expr, found.scope);
   }
-  if (base.kind != Kind::list) return base.kind == Kind::undefined ? base : error_cell;
+  if (base.kind != Kind::list) return undefined_or_error(base);
   // A list can hold itself by name, so this recursion needs the limit too.
   if (depth_ == limits::evaluation_depth) return give_up();
   ++depth_;

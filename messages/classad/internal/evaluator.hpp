@@ -51,8 +51,10 @@ class Evaluator {
     const Expr* expr = nullptr;
     ScopeId scope = my_scope;
   };
-  /// The attribute that a reference of any kind names, if there is one.
+  /// The attribute that a reference or a selection names, if there is one.
   Definition definition_of(Cell reference, ScopeId scope);
+  /// Looks in the scope and in those around it.
+  Definition find_outwards(Name name, ScopeId scope);
   [[nodiscard]] const Ad& ad_of(ScopeId scope) const {
     return scope <= target_scope ? *outer_[scope] : *nested(scope).ad;
   }
@@ -100,7 +102,7 @@ class Evaluator {
   Cell value_of_name(Name name, ScopeId scope);
   Cell select(Cell base, Name name);
   Cell subscript(Cell base, Cell index);
-  Definition find_outwards(Name name, ScopeId scope);
+
   Cell implicit_value(Name name, ScopeId scope);
 
   Cell value_of_operation(const Operation& operation, ScopeId scope);
@@ -118,6 +120,10 @@ class Evaluator {
   std::vector<NestedScope> nested_;
   std::vector<Expr> kept_;
 };
+
+inline bool names_attribute(Cell cell) {
+  return is_reference(cell) || (cell.kind == Kind::operation && operation_in(cell).form == Form::selection);
+}
 
 /// Whether the name stands for an ad where no attribute has it, as `MY`, `TARGET` and `parent` do.
 bool names_scope(Name name);

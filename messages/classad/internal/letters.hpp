@@ -20,6 +20,8 @@ constexpr bool starts_name(char letter) {
 }
 constexpr bool continues_name(char letter) { return starts_name(letter) || is_digit(letter); }
 
+constexpr int compare_bytes(std::string_view left, std::string_view right) { return left.compare(right); }
+
 /// Negative, zero or positive, as from `strcasecmp`.
 constexpr int compare_ignoring_case(std::string_view left, std::string_view right) {
   const std::size_t common = std::min(left.size(), right.size());

@@ -104,7 +104,7 @@ Token Lexer::next() {
     read_number(token);
   } else if (first == '"') {
     token.type = Token::Type::constant;
-    token.value = syntax_ == Syntax::old_style ? read_old_string() : read_escaped('"');
+    token.value = syntax_ == Syntax::old_style ? read_old_string() : read_new_strings();
   } else if (first == '\'') {
     token.type = Token::Type::name;
     token.value = read_escaped('\'');
@@ -193,6 +193,16 @@ std::string Lexer::read_old_string() {
     }
     content.back() = '"';
   }
+}
+
+/// As in C, strings that follow one another are one.
+std::string Lexer::read_new_strings() {
+  std::string content = read_escaped('"');
+  while (at(text_.find_first_not_of(white_space, position_)) == '"') {
+    position_ = text_.find('"', position_);
+    content += read_escaped('"');
+  }
+  return content;
 }
 
 std::string Lexer::read_escaped(char quote) {

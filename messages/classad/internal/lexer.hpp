@@ -46,6 +46,7 @@ class Lexer {
   void read_number(Token& token);
   void read_symbol(Token& token);
   std::string read_old_string();
+  std::string read_new_strings();
   std::string read_escaped(char quote);
   char read_escape();
 

@@ -15,6 +15,9 @@ constexpr Cell truth_of(Cell cell) {
   }
 }
 
+/// The usual answer to an operand of the wrong type.
+constexpr Cell undefined_or_error(Cell cell) { return cell.kind == Kind::undefined ? cell : error_cell; }
+
 constexpr bool is_true(Cell cell) { return is_number(cell) && truth_of(cell).integer != 0; }
 
 constexpr bool is_comparison(Operator op) {
