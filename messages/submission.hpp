@@ -9,7 +9,7 @@
 
 namespace kettle {
 
-/// One `key = value` line, with its macros unexpanded.
+/// One `key = value` line, with its macros unexpanded. Of two with one key, the later wins.
 struct SubmitCommand {
   std::string key;
   std::string value;
@@ -19,12 +19,19 @@ struct SubmitCommand {
 /// One `queue` statement, with every command that is in force at it.
 struct QueueStatement {
   std::vector<SubmitCommand> commands;
-  /// The macros that each item is split into.
+  /// The macros that each item is split into. With none, the item is `$(Item)`.
   std::vector<std::string> variables;
   std::uint32_t jobs_per_item = 1;
   /// How many of the description's items are this statement's. With none, it makes `jobs_per_item` jobs.
   std::uint32_t item_count = 0;
-  KETTLE_FIELDS(commands, variables, jobs_per_item, item_count)
+  /// `$(Row)` of the first item, and from one to the next: a slice keeps each item's place in its list.
+  std::uint32_t first_row = 0;
+  std::uint32_t row_step = 1;
+  /// The largest among the statement's jobs. The inputs' size leaves out the executable's.
+  std::uint64_t executable_kib = 0;
+  std::uint64_t input_kib = 0;
+  KETTLE_FIELDS(commands, variables, jobs_per_item, item_count, first_row, row_step, executable_kib,
+                input_kib)
 };
 
 /// A cluster as it travels and is stored. Every file, glob and environment variable has been read,
@@ -32,12 +39,14 @@ struct QueueStatement {
 struct ClusterDescription {
   /// Where it was submitted from: an absolute path.
   std::string directory;
-  /// Behind `$RANDOM_CHOICE` and `$RANDOM_INTEGER`.
+  /// Behind `$RANDOM_CHOICE` and `$RANDOM_INTEGER`. With 0, the cluster's id stands in.
   std::uint64_t seed = 0;
   std::vector<QueueStatement> statements;
   /// Those of every statement, in order.
   ItemList items;
-  KETTLE_FIELDS(directory, seed, statements, items)
+  /// "NAME=value" for each of the submitter's variables that `$ENV` or `getenv` asks for.
+  std::vector<std::string> environment;
+  KETTLE_FIELDS(directory, seed, statements, items, environment)
 };
 
 }  // namespace kettle

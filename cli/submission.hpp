@@ -1,0 +1,38 @@
+#pragma once
+
+// What `kettle submit` and `kettle run` share: from a submit file to a queued cluster.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/framework/console.hpp"
+#include "config/submit/cluster.hpp"
+#include "config/submit/reading/reader.hpp"
+#include "runtime/client/client.hpp"
+
+namespace kettle::cli {
+
+/// A submit file that has been read and checked.
+struct Submission {
+  ClusterDescription description;
+  /// With 0 there is nothing to submit, and a warning has said so.
+  std::uint32_t job_count = 0;
+  /// The first job of each statement, and those that ask for the most.
+  std::vector<submit::SampleJob> samples;
+};
+
+/// Reads and checks a submit file, and prints its warnings. It needs no node. An error gives file and line.
+Result<Submission> prepare_submission(const submit::Request& request, Console& console);
+
+/// Warns of a request that no machine in the pool could meet even if it were empty.
+void warn_of_unmeetable_requests(const Submission& submission, Client& client, Console& console);
+
+/// Queues the cluster once. If the link drops, `client` is connected anew to `home`, and asks again.
+Result<Submitted> send_submission(const Submission& submission, Client& client, const Home& home);
+
+/// What this host's node would know of the cluster, if it had this id.
+submit::ClusterFacts local_facts(ClusterId id);
+
+}  // namespace kettle::cli
