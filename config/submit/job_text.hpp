@@ -19,6 +19,10 @@ Result<std::vector<std::string>> arguments_of(const classad::Ad& job);
 Result<NamedValues> environment_of(const classad::Ad& job);
 /// From `TransferOutputRemaps`.
 Result<NamedValues> output_remaps_of(const classad::Ad& job);
+/// Blank-separated entries that single quotes group, if `quoted`; or else entries between semicolons.
+Result<NamedValues> parse_environment(std::string_view text, bool quoted);
+/// "name = path; name = path", where a backslash escapes `;`, `=` and itself.
+Result<NamedValues> parse_remaps(std::string_view text);
 /// Splits a value such as `TransferInput` at its commas.
 std::vector<std::string> split_file_list(std::string_view list);
 

@@ -1,0 +1,177 @@
+#include "config/submit/job_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/submit/fault.hpp"
+#include "config/submit/limits.hpp"
+#include "config/submit/words.hpp"
+
+namespace kettle::submit {
+namespace {
+
+using classad::Ad;
+using classad::Name;
+
+constexpr std::string_view match_mark = "$$(";
+
+Result<std::string> text_of(Name name, const Ad& job) {
+  const classad::Value value = classad::evaluate(name, job);
+  if (value.is_undefined()) return std::string();
+  if (const auto text = value.as_string()) return std::string(*text);
+  return fail(ErrorCode::invalid_input, fmt::format("the job's {} is not a string", name.text()));
+}
+
+template <class Entries>
+Result<NamedValues> to_variables(const Entries& entries) {
+  NamedValues variables;
+  for (const std::string_view entry : entries) {
+    const std::size_t equals = entry.find('=');
+    if (equals == 0 || equals == std::string_view::npos) {
+      return fail(ErrorCode::invalid_input, quote(entry) + " is not of the form NAME=value");
+    }
+    variables.emplace_back(entry.substr(0, equals), entry.substr(equals + 1));
+  }
+  return variables;
+}
+
+bool has_match_mark(const classad::Expr& expr) {
+  const classad::Value* literal = expr.literal();
+  return literal != nullptr && literal->as_string().value_or("").find(match_mark) != std::string_view::npos;
+}
+
+class MatchFiller {
+ public:
+  MatchFiller(const Ad& job, const Ad& slot, UnixSeconds now) : job_(job), slot_(slot), now_(now) {}
+
+  std::string fill(std::string_view text) {
+    std::string filled;
+    for (std::size_t at = text.find(match_mark); at != std::string_view::npos; at = text.find(match_mark)) {
+      const std::string_view rest = text.substr(at + match_mark.size());
+      const bool is_expression = rest.starts_with('[');
+      const std::size_t end = rest.find(is_expression ? "])" : ")");
+      if (end == std::string_view::npos) break;
+      const std::string value =
+          is_expression ? expression(rest.substr(1, end - 1)) : attribute(rest.substr(0, end));
+      bytes_ += value.size();
+      if (bytes_ + trace_.steps > limits::work_per_job)
+        refuse_excess("its $$() references take too much work");
+      filled.append(text.substr(0, at)).append(value);
+      text = rest.substr(end + (is_expression ? 2 : 1));
+    }
+    return filled.append(text);
+  }
+
+ private:
+  std::string expression(std::string_view text) {
+    const auto parsed = classad::parse(text);
+    if (!parsed)
+      refuse(fmt::format("{} in $$([]) is no expression: {}", quote(text), parsed.error().message));
+    const auto value = classad::evaluate(*parsed, job_, {.now = now_, .target = &slot_, .trace = &trace_});
+    if (value.is_undefined() || value.is_error()) {
+      refuse(fmt::format("{} in $$([]) is {} on this machine", quote(text), classad::to_text(value)));
+    }
+    return classad::to_plain_text(value);
+  }
+
+  std::string attribute(std::string_view body) {
+    const std::string_view spelling = body.substr(0, body.find(':'));
+    if (equal_ignoring_case(spelling, "DOLLARDOLLAR")) return "$$";
+    if (auto value = look_up(spelling, slot_, job_)) return *value;
+    if (spelling.size() < body.size()) return std::string(body.substr(spelling.size() + 1));
+    if (auto value = look_up(spelling, job_, slot_)) return *value;
+    refuse(fmt::format("the machine has no attribute {}. Give a default, as in $$(Name:default)",
+                       quote(spelling)));
+  }
+
+  std::optional<std::string> look_up(std::string_view spelling, const Ad& my, const Ad& target) {
+    const auto name = Name::find(spelling);
+    if (!name) return std::nullopt;
+    const auto value = classad::evaluate(*name, my, {.now = now_, .target = &target, .trace = &trace_});
+    if (value.is_undefined() || value.is_error()) return std::nullopt;
+    return classad::to_plain_text(value);
+  }
+
+  const Ad& job_;
+  const Ad& slot_;
+  UnixSeconds now_;
+  classad::Trace trace_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace
+
+Result<std::vector<std::string>> arguments_of(const Ad& job) {
+  const auto quoted = text_of("Arguments"_attr, job);
+  if (!quoted || !quoted->empty()) return quoted.and_then(split_quoted);
+  return text_of("Args"_attr, job).map([](const std::string& plain) {
+    const auto words = split(plain, " \t\n\r");
+    return std::vector<std::string>(words.begin(), words.end());
+  });
+}
+
+Result<NamedValues> parse_environment(std::string_view text, bool quoted) {
+  if (quoted) return split_quoted(text).and_then(to_variables<std::vector<std::string>>);
+  return to_variables(split(text, ";\n"));
+}
+
+Result<NamedValues> environment_of(const Ad& job) {
+  auto text = text_of("Environment"_attr, job);
+  const bool quoted = !text || !text->empty();
+  if (!quoted) text = text_of("Env"_attr, job);
+  if (!text) return fail(text.error());
+  return parse_environment(*text, quoted);
+}
+
+Result<NamedValues> parse_remaps(std::string_view text) {
+  NamedValues remaps;
+  std::optional<std::string> name;
+  std::string piece;
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    const char c = at < text.size() ? text[at] : ';';
+    if (c == '\\' && text.substr(at + 1, 1).find_first_of(";=\\") == 0) {
+      piece += text[++at];
+    } else if (c == '=' && !name) {
+      name = trim(piece);
+      piece.clear();
+    } else if (c != ';') {
+      piece += c;
+    } else if (name && !name->empty() && !trim(piece).empty()) {
+      remaps.emplace_back(*name, trim(piece));
+      name.reset();
+      piece.clear();
+    } else if (name || !trim(piece).empty()) {
+      return fail(ErrorCode::invalid_input, quote(text) + " is not of the form \"name = path; name = path\"");
+    }
+  }
+  return remaps;
+}
+
+Result<NamedValues> output_remaps_of(const Ad& job) {
+  return text_of("TransferOutputRemaps"_attr, job).and_then(parse_remaps);
+}
+
+std::vector<std::string> split_file_list(std::string_view list) {
+  const auto names = split(list, ",");
+  return {names.begin(), names.end()};
+}
+
+Result<Ad> substitute_match(Ad job, const Ad& slot, UnixSeconds now) {
+  Ad changes;
+  MatchFiller filler(job, slot, now);
+  for (const Ad* layer = &job; layer != nullptr; layer = layer->parent().get()) {
+    for (const classad::Attribute& each : layer->own()) {
+      if (!has_match_mark(each.expr) || job.find(each.name) != &each.expr) continue;
+      try {
+        changes.set(each.name, filler.fill(each.expr.literal()->as_string().value_or("")));
+      } catch (const Fault& fault) {
+        return fail(fault.code, fmt::format("Cannot expand $$() in {}: {}", each.name.text(), fault.what()));
+      }
+    }
+  }
+  job.update(changes);
+  return job;
+}
+
+}  // namespace kettle::submit

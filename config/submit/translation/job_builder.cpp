@@ -1,0 +1,113 @@
+#include "config/submit/translation/job_builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/submit/commands.hpp"
+#include "config/submit/fault.hpp"
+
+namespace kettle::submit {
+
+using classad::Expr;
+using classad::Name;
+using classad::Value;
+
+std::optional<std::string> JobBuilder::text(std::string_view command) {
+  const auto found = source_.commands.find(command);
+  if (found != source_.commands.end()) return text(*found->second);
+  if (trial_outputs_ && find_command(command) == nullptr) {
+    throw Fault(ErrorCode::internal, fmt::format("a rule reads {}, which is no command", command));
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> JobBuilder::text(const Macro& macro) {
+  last_key_ = macro.key;
+  std::string value = expander_.value_of(macro);
+  if (value.empty()) return std::nullopt;
+  if (value.find('\0') != std::string::npos) refuse("the value holds a NUL character");
+  return value;
+}
+
+Expr JobBuilder::parse(std::string_view text) {
+  constexpr std::size_t work_per_byte = 4;
+  expander_.spend(text.size() * work_per_byte);
+  if (const auto number = to_integer(text); number && !text.starts_with('0') && !text.starts_with('-')) {
+    return Expr(*number);
+  }
+  auto parsed = classad::parse(text);
+  if (!parsed) {
+    throw Fault(parsed.error().code,
+                fmt::format("{} is no expression: {}", quote(text), parsed.error().message));
+  }
+  return std::move(*parsed);
+}
+
+std::optional<Expr> JobBuilder::expression(std::string_view command) {
+  const auto value = text(command);
+  return value ? std::optional(parse(*value)) : std::nullopt;
+}
+
+std::optional<bool> JobBuilder::boolean(std::string_view command) {
+  const auto value = text(command);
+  if (!value) return std::nullopt;
+  const auto truth = expander_.evaluate(*value).as_boolean();
+  if (!truth) refuse(quote(*value) + " is neither true nor false");
+  return truth;
+}
+
+std::optional<std::int64_t> JobBuilder::integer(std::string_view command) {
+  const auto value = text(command);
+  if (!value) return std::nullopt;
+  const auto number = expander_.evaluate(*value).as_integer();
+  if (!number) refuse(quote(*value) + " is not a whole number");
+  return number;
+}
+
+const Expr* JobBuilder::find(Name name) {
+  if (varies(name)) expander_.set_varies(true);
+  return ad_.find(name);
+}
+
+Value JobBuilder::constant(Name name) {
+  const Expr* expr = find(name);
+  return expr != nullptr && expr->literal() != nullptr ? *expr->literal() : Value();
+}
+
+Universe JobBuilder::universe() {
+  return static_cast<Universe>(constant("JobUniverse"_attr).as_integer().value_or(0));
+}
+
+bool JobBuilder::varies(Name name) const { return std::ranges::binary_search(source_.varying, name); }
+
+void JobBuilder::set(Name name, Expr expr) {
+  if (trial_outputs_ && std::ranges::find(*trial_outputs_, name) == trial_outputs_->end()) {
+    throw Fault(ErrorCode::internal, fmt::format("a rule sets {}, which it does not list", name.text()));
+  }
+  if (std::ranges::binary_search(source_.forced, name)) return;
+  // Or the earlier rule, run again for each job, would have the last word.
+  if (trial_outputs_ && varies(name)) expander_.set_varies(true);
+  ad_.set(name, std::move(expr));
+}
+
+void JobBuilder::begin_trial(std::span<const Name> outputs) {
+  trial_outputs_ = outputs;
+  begin_rule();
+}
+
+void JobBuilder::share(classad::Ad& shared) {
+  for (const Name name : trial_outputs_.value_or(std::span<const Name>())) {
+    const classad::Attribute* own = ad_.find_own(name);
+    if (own == nullptr || varies(name)) continue;
+    shared.set(own->name, own->expr);
+    ad_.erase(name);
+  }
+}
+
+void JobBuilder::begin_rule() {
+  last_key_ = {};
+  expander_.set_varies(false);
+}
+
+}  // namespace kettle::submit

@@ -1,0 +1,118 @@
+#include "config/submit/words.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace kettle::submit {
+
+bool is_name(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_name_character); }
+
+bool starts_ignoring_case(std::string_view text, std::string_view prefix) {
+  return equal_ignoring_case(text.substr(0, prefix.size()), prefix);
+}
+
+bool is_one_of(std::string_view word, std::string_view choices) {
+  while (!choices.empty()) {
+    const std::string_view choice = choices.substr(0, choices.find(' '));
+    if (equal_ignoring_case(word, choice)) return true;
+    choices.remove_prefix(std::min(choice.size() + 1, choices.size()));
+  }
+  return false;
+}
+
+std::optional<std::int64_t> to_integer(std::string_view text) {
+  std::int64_t number = 0;
+  const char* const end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, number);
+  return parsed.ec == std::errc{} && parsed.ptr == end ? std::optional(number) : std::nullopt;
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 200;
+  return "`" + printable(text.substr(0, longest)) + (text.size() > longest ? "...`" : "`");
+}
+
+std::string_view unquoted(std::string_view text) {
+  const bool quoted = text.size() >= 2 && text.front() == '"' && text.back() == '"';
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, text.find_first_of(separators));
+    if (const std::string_view trimmed = trim(piece); !trimmed.empty()) pieces.push_back(trimmed);
+    text.remove_prefix(std::min(piece.size() + 1, text.size()));
+  }
+  return pieces;
+}
+
+void append_piece(std::string& list, std::string_view separator, std::string_view piece) {
+  if (!list.empty()) list += separator;
+  list += piece;
+}
+
+Result<std::vector<std::string>> split_quoted(std::string_view text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  std::optional<std::size_t> opened;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (!opened && is_blank(c)) {
+      in_word = false;
+      continue;
+    }
+    if (!in_word) words.emplace_back();
+    in_word = true;
+    if (c != '\'') {
+      words.back() += c;
+    } else if (!opened) {
+      opened = at;
+    } else if (text.substr(at).starts_with("''")) {
+      words.back() += text[at++];
+    } else {
+      opened.reset();
+    }
+  }
+  if (!opened) return words;
+  return fail(ErrorCode::invalid_input,
+              "the single quote at " + quote(text.substr(*opened)) +
+                  " is not closed. For a literal one, write '' within single quotes");
+}
+
+void append_quoted(std::string& words, std::string_view word) {
+  if (!words.empty()) words += ' ';
+  if (word.empty()) words += "''";
+  // Like HTCondor, it quotes only the runs of characters that need it.
+  bool open = false;
+  for (const char c : word) {
+    const bool special = c == '\'' || is_blank(c);
+    if (special != open) words += '\'';
+    open = special;
+    if (c == '\'') words += c;
+    words += c;
+  }
+  if (open) words += '\'';
+}
+
+std::string absolute_path(std::string_view folder, std::string_view path) {
+  std::string whole;
+  whole.reserve(folder.size() + 1 + path.size());
+  if (!path.starts_with('/')) whole.append(folder).push_back('/');
+  whole += path;
+  whole.erase(std::unique(whole.begin(), whole.end(), [](char a, char b) { return a == '/' && b == '/'; }),
+              whole.end());
+  return whole;
+}
+
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string_view url_scheme(std::string_view text) {
+  const std::size_t end = text.find("://");
+  if (end == std::string_view::npos || !is_letter(text.front())) return {};
+  const std::string_view scheme = text.substr(0, end);
+  const auto allowed = [](char c) { return is_letter(c) || is_digit(c) || c == '+' || c == '-' || c == '.'; };
+  return std::ranges::all_of(scheme, allowed) ? scheme : std::string_view();
+}
+
+}  // namespace kettle::submit
