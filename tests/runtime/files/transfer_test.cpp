@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
@@ -8,6 +9,7 @@
 #include "runtime/files/digest.hpp"
 #include "runtime/files/disk.hpp"
 #include "runtime/files/syncer.hpp"
+#include "runtime/platform/files.hpp"
 #include "tests/runtime/files/conditions.hpp"
 #include "tests/support/actor_probe.hpp"
 #include "tests/support/temporary_folder.hpp"
@@ -296,6 +298,9 @@ TEST_P(EitherTransfer, DropsSetIdBits) {
 }
 
 TEST_F(TransferTest, LeavesTheOldOutputAndNothingElseWhenKilledHalfWay) {
+  if (!platform::make_unnamed_file(Descriptor{::open(to_.c_str(), O_RDONLY)}.get())) {
+    GTEST_SKIP() << "needs a file system that has unnamed files";
+  }
   folder_.write("to/x", "old");
   const auto die_half_way = [this] {
     probe_.deliver(disk_, BeginWrite{plan(true)});

@@ -1,0 +1,1 @@
+kettle_test(event_log_test SOURCES *.cpp USES kettle_event_log)

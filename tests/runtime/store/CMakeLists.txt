@@ -1,0 +1,1 @@
+kettle_test(store_test SOURCES *.cpp USES kettle_store)

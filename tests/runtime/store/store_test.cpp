@@ -1,0 +1,367 @@
+#include "runtime/store/store.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "messages/classad/evaluate.hpp"
+#include "runtime/files/io.hpp"
+#include "runtime/store/archive.hpp"
+#include "runtime/store/recovery.hpp"
+#include "runtime/store/schema.hpp"
+#include "tests/runtime/files/conditions.hpp"
+#include "tests/runtime/store/clusters.hpp"
+#include "tests/support/actor_probe.hpp"
+#include "tests/support/temporary_folder.hpp"
+
+namespace kettle::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using Names = std::vector<std::string>;
+
+const Account alice{"alice", 1000, 1000, {}};
+const Account bob{"bob", 1001, 1001, {}};
+
+JobRange jobs(std::uint32_t cluster, Proc first, Proc last) { return {{cluster}, first, last}; }
+
+classad::Ad with_status(int status) {
+  classad::Ad changes;
+  changes.set("JobStatus"_attr, classad::Value(status));
+  return changes;
+}
+
+AddEvent event(std::uint64_t number, std::uint32_t cluster, UnixSeconds time = 100) {
+  return {{{number}, time, jobs(cluster, 0, 0), JobReleased{"why not"}}};
+}
+
+template <class T>
+bool same_fields(const T& left, const T& right) {
+  return left.fields() == right.fields();
+}
+
+std::vector<std::uint64_t> numbers_in(const std::vector<JobEvent>& events) {
+  std::vector<std::uint64_t> numbers;
+  for (const JobEvent& each : events) numbers.push_back(each.number.value);
+  return numbers;
+}
+
+class StoreTest : public ::testing::Test {
+ protected:
+  void open() {
+    store_.emplace(must(open_store(file_)));
+    archive_.emplace(must(open_store_for_reading(file_)));
+  }
+
+  void commit(std::vector<Change> changes) {
+    if (!store_) open();
+    probe_.deliver(*store_, Commit{std::move(changes)});
+    probe_.wake(*store_);
+    probe_.take<Committed>();
+  }
+
+  Recovered restart() {
+    archive_.reset();
+    store_.reset();
+    Database database = must(open_store(file_));
+    Recovered recovered = must(recover(database));
+    open();
+    return recovered;
+  }
+
+  template <class Reply, class Request>
+  Reply ask(Request request) {
+    probe_.deliver(*archive_, std::move(request));
+    return probe_.take<Reply>();
+  }
+
+  /// The ids in all the pages.
+  Names history(QueryHistory query) {
+    Names ids;
+    pages_ = 0;
+    do {
+      const auto page = ask<HistoryPage>(query);
+      for (const classad::Ad& job : page.jobs) {
+        ids.push_back(std::to_string(classad::integer_of("ClusterId"_attr, job).value()) + "." +
+                      std::to_string(classad::integer_of("ProcId"_attr, job).value()));
+      }
+      query.from = page.next;
+      ++pages_;
+    } while (query.from);
+    return ids;
+  }
+
+  TemporaryFolder folder_;
+  fs::path file_ = folder_ / "store.db";
+  ActorProbe probe_;
+  std::optional<Store> store_;
+  std::optional<Archive> archive_;
+  int pages_ = 0;
+};
+
+TEST_F(StoreTest, IsPrivateAndFullySynced) {
+  folder_.write("store.db", "");
+  Database database = must(open_store(file_));
+  EXPECT_EQ(database.integer("PRAGMA synchronous"), 2);
+  for (const char* name : {"store.db", "store.db-wal", "store.db-shm"}) {
+    EXPECT_EQ(fs::status(folder_ / name).permissions(), static_cast<fs::perms>(0600)) << name;
+  }
+}
+
+TEST_F(StoreTest, RefusesOtherFilesAndLeavesThemUntouched) {
+  Database(folder_.write("foreign.db", ""), Database::Access::write).run_script("CREATE TABLE t (x)");
+  must(open_store(folder_ / "newer.db")).run_script("PRAGMA user_version = 99");
+  folder_.write("notes.txt", std::string(5000, 'x'));
+
+  for (const auto& [name, cause] : {std::pair{"foreign.db", "not a Kettle store"},
+                                    {"newer.db", "a newer Kettle"},
+                                    {"notes.txt", "not a database"}}) {
+    const std::string before = folder_.read(name);
+    const auto mode = fs::status(folder_ / name).permissions();
+    for (const auto opener : {open_store, open_store_for_reading}) {
+      const auto opened = opener(folder_ / name);
+      ASSERT_FALSE(opened) << name;
+      EXPECT_THAT(opened.error().message, ::testing::AllOf(HasSubstr(name), HasSubstr(cause)));
+    }
+    EXPECT_EQ(folder_.read(name), before) << name;
+    EXPECT_EQ(fs::status(folder_ / name).permissions(), mode) << name;
+  }
+}
+
+TEST_F(StoreTest, AcknowledgesWaitingCommitsInOrderOnceTheyCanBeRead) {
+  open();
+  for (const std::uint64_t number : {1, 2, 3}) {
+    probe_.origin.request = {number};
+    probe_.deliver(*store_, Commit{{event(number, 1)}});
+  }
+  EXPECT_TRUE(probe_.sent.empty());
+  probe_.wake(*store_);
+  ASSERT_EQ(probe_.sent.size(), 3U);
+  for (std::size_t index = 0; index < 3; ++index) EXPECT_EQ(probe_.sent[index].from.request.value, index + 1);
+  EXPECT_THAT(numbers_in(ask<EventPage>(ReadEvents{}).events), ElementsAre(1, 2, 3));
+}
+
+TEST_F(StoreTest, KeepsTryingWhileTheDiskRefuses) {
+  open();
+  {
+    const FileSizeLimit full(fs::file_size(folder_ / "store.db-wal"));
+    probe_.deliver(*store_, Commit{{event(1, 1)}});
+    probe_.wake(*store_);
+    probe_.deliver(*store_, Commit{{event(2, 1)}});
+    EXPECT_GT(probe_.wake_at.value(), probe_.now.steady);
+    probe_.wake(*store_);
+    EXPECT_TRUE(probe_.sent.empty());
+    EXPECT_TRUE(ask<EventPage>(ReadEvents{}).events.empty());
+  }
+  probe_.wake(*store_);
+  EXPECT_EQ(probe_.sent.size(), 2U);
+  EXPECT_THAT(numbers_in(ask<EventPage>(ReadEvents{}).events), ElementsAre(1, 2));
+}
+
+TEST_F(StoreTest, TrimsAndSplitsRangesAsAnArrayOfJobsWould) {
+  constexpr Proc size = 60;
+  commit({AddCluster{cluster_of(1, alice, {queue_of(size)})},
+          AddCluster{cluster_of(2, alice, {queue_of(size)})}, PutJobs{jobs(2, 0, size - 1)}});
+  std::mt19937 random(1);
+  std::vector<std::uint32_t> expected(size);
+  for (std::uint32_t step = 1; step <= 300; ++step) {
+    const Proc first = random() % size;
+    const Proc last = std::min<Proc>(size - 1, first + random() % (step % 5 == 0 ? 30 : 2));
+    const bool retire = random() % 4 == 0;
+    std::fill(&expected[first], &expected[last] + 1, retire ? 0 : step);
+    commit({retire ? Change{RetireJobs{jobs(1, first, last)}} : PutJobs{jobs(1, first, last), {{}, {step}}}});
+    if (step % 30 != 0) continue;
+
+    const RecoveredQueue queue = restart().queue;
+    ASSERT_EQ(queue.clusters.size(), 2U);
+    std::vector<std::uint32_t> found(size);
+    for (const PutJobs& range : queue.clusters[0].ranges) {
+      for (Proc proc = range.jobs.first; proc <= range.jobs.last; ++proc)
+        found[proc] += range.state.attempt.value;
+    }
+    EXPECT_EQ(found, expected);
+    EXPECT_EQ(queue.clusters[1].ranges.at(0).jobs, jobs(2, 0, size - 1));
+  }
+}
+
+TEST_F(StoreTest, KeepsItemsInChunksAndAllOfThem) {
+  ItemList items;
+  for (int index = 0; index < 30'000; ++index) items.push_back("item-" + std::to_string(index));
+  QueueStatement statement = queue_of(1, {{"arguments", "$(name)"}});
+  statement.variables = {"name"};
+  statement.item_count = 30'000;
+  commit({AddCluster{cluster_of(1, alice, {statement}, items)}, PutJobs{jobs(1, 0, 29'999)}});
+
+  EXPECT_TRUE(restart().queue.clusters.at(0).cluster->description().items == items);
+  EXPECT_GT(must(open_store_for_reading(file_)).integer("SELECT count(*) FROM items"), 1);
+}
+
+TEST_F(StoreTest, KnowsATokenByItsOwnerEvenAfterTheClusterHasLeft) {
+  commit({AddCluster{cluster_of(4, alice, {queue_of(3)}), "t", {17}}, RetireJobs{jobs(4, 0, 2)},
+          AddCluster{cluster_of(5, bob, {queue_of(1)}), "t"},
+          AddCluster{cluster_of(6, bob, {queue_of(1)}), ""}});
+  const RecoveredQueue queue = restart().queue;
+  EXPECT_TRUE(queue.clusters.empty());
+  EXPECT_EQ(queue.last_cluster.value, 6U);
+
+  const Submitted earlier = ask<TokenLookedUp>(LookUpToken{alice.uid, "t"}).earlier.value();
+  EXPECT_TRUE(same_fields(earlier, Submitted{{4}, 3, {17}}));
+  EXPECT_EQ(ask<TokenLookedUp>(LookUpToken{bob.uid, "t"}).earlier.value().cluster.value, 5U);
+  EXPECT_FALSE(ask<TokenLookedUp>(LookUpToken{bob.uid, ""}).earlier);
+  EXPECT_FALSE(ask<TokenLookedUp>(LookUpToken{7, "t"}).earlier);
+}
+
+TEST_F(StoreTest, ReplacesMembersByFingerprintAndTheMembership) {
+  commit({Member{{"aa"}, {"ash"}}, Member{{"bb"}, {"birch"}}, Member{{"aa"}, {"alder"}}, Membership{"old:1"},
+          Membership{"new:2"}, Invitation{"01"}, Invitation{"02"}});
+  const Recovered recovered = restart();
+  ASSERT_EQ(recovered.members.size(), 2U);
+  EXPECT_EQ(recovered.members[1].name.value, "alder");
+  EXPECT_EQ(recovered.membership.value().manager_address, "new:2");
+  EXPECT_EQ(recovered.invitations.size(), 2U);
+}
+
+TEST_F(StoreTest, ReplaysUnloggedEventsWithTheLoggedOnesOfTheSameSecond) {
+  commit({AddCluster{cluster_of(1, alice, {queue_of(1)})}, AddCluster{cluster_of(2, alice, {queue_of(1)})},
+          event(1, 1, 99), event(2, 1), event(3, 2), event(4, 1), event(5, 1, 101), MarkLogged{{3}}});
+  const RecoveredQueue queue = restart().queue;
+  std::vector<JobEvent> events;
+  for (const ClusterEvent& each : queue.unlogged.events) {
+    EXPECT_EQ(each.cluster->facts().id.value, 1U);
+    events.push_back(each.event);
+  }
+  EXPECT_THAT(numbers_in(events), ElementsAre(2, 4, 5));
+  EXPECT_EQ(queue.unlogged.logged_through.value, 3U);
+  EXPECT_EQ(queue.last_event.value, 5U);
+
+  commit({MarkLogged{{5}}});
+  EXPECT_TRUE(restart().queue.unlogged.events.empty());
+}
+
+TEST_F(StoreTest, DropsOldEventsOnlyOnceTheyAreLogged) {
+  commit({event(1, 1), event(2, 2), event(300'000, 1), event(300'001, 2)});
+  const auto of_one = ask<EventPage>(ReadEvents{{0}, ClusterId{1}});
+  EXPECT_THAT(numbers_in(of_one.events), ElementsAre(1, 300'000));
+  EXPECT_EQ(of_one.through.value, 300'001U);
+
+  commit({MarkLogged{{300'001}}});
+  EXPECT_EQ(ask<Error>(ReadEvents{{1}}).code, ErrorCode::not_found);
+  EXPECT_THAT(numbers_in(ask<EventPage>(ReadEvents{{200'000}}).events), ElementsAre(300'000, 300'001));
+  EXPECT_EQ(ask<EventPage>(ReadEvents{{300'001}}).through.value, 300'001U);
+  EXPECT_EQ(must(open_store_for_reading(file_)).integer("SELECT count(*) FROM events"), 2);
+  EXPECT_EQ(restart().queue.last_event.value, 300'001U);
+}
+
+TEST_F(StoreTest, ListsTheHistoryInEitherOrderWithAnyPageSize) {
+  commit({AddCluster{cluster_of(1, alice, {queue_of(6)})}, AddCluster{cluster_of(2, bob, {queue_of(2)})},
+          RetireJobs{jobs(1, 1, 1), with_status(4)}, RetireJobs{jobs(2, 0, 1), with_status(3)},
+          RetireJobs{jobs(1, 2, 4), with_status(3)}, RetireJobs{jobs(1, 0, 0), with_status(4)}});
+  const std::vector<std::pair<JobSelection, Names>> cases{
+      {{}, {"1.0", "1.4", "1.3", "1.2", "2.1", "2.0", "1.1"}},
+      {{.jobs = {{{1}, {}}}}, {"1.0", "1.4", "1.3", "1.2", "1.1"}},
+      {{.jobs = {{{1}, 4}, {{2}, {}}, {{1}, 2}, {{1}, 1}, {{1}, 5}, {{9}, {}}}},
+       {"1.4", "1.2", "2.1", "2.0", "1.1"}},
+      {{.jobs = {{{1}, 3}}, .owners = {"bob"}}, {"1.3", "2.1", "2.0"}},
+      {{.constraint = "JobStatus == 4"}, {"1.0", "1.1"}},
+      {{.owners = {"alice"}, .constraint = "ProcId % 2 == 1"}, {"1.3", "1.1"}},
+      {{.jobs = {{{1}, 5}}}, {}}};
+  for (const auto& [selection, newest_first] : cases) {
+    for (const std::uint64_t limit : {1, 2, 100}) {
+      EXPECT_EQ(history({.selection = selection, .limit = limit}), newest_first);
+      EXPECT_EQ(history({.selection = selection, .limit = limit, .oldest_first = true}),
+                Names(newest_first.rbegin(), newest_first.rend()));
+    }
+  }
+  EXPECT_EQ(ask<HistoryPage>(QueryHistory{.limit = 2}).jobs.size(), 2U);
+  EXPECT_EQ(ask<Error>(QueryHistory{{.constraint = "("}}).code, ErrorCode::invalid_input);
+}
+
+TEST_F(StoreTest, PagesALargeRangeButFindsOneJobOrNoneAtOnce) {
+  std::vector<Change> changes{AddCluster{cluster_of(1, alice, {queue_of(9000)})},
+                              RetireJobs{jobs(1, 0, 3999), with_status(3)}};
+  for (Proc proc = 4000; proc < 9000; ++proc) changes.emplace_back(RetireJobs{jobs(1, proc, proc)});
+  commit(std::move(changes));
+
+  EXPECT_EQ(history({.attributes = {{"ClusterId", "ProcId"}}}).size(), 9000U);
+  EXPECT_GT(pages_, 4);
+  EXPECT_THAT(history({{.jobs = {{{1}, 17}, {{1}, 4500}}}}), ElementsAre("1.4500", "1.17"));
+  EXPECT_EQ(pages_, 1);
+  EXPECT_THAT(history({.selection = {.constraint = "JobStatus == 5"}, .from = HistoryCursor{1, 3999}}),
+              ElementsAre());
+  EXPECT_EQ(pages_, 1);
+}
+
+TEST_F(StoreTest, NamesTheFileWhenARecordIsDamaged) {
+  commit(
+      {AddCluster{cluster_of(1, alice, {queue_of(2)})}, PutJobs{jobs(1, 0, 1)}, RetireJobs{jobs(1, 0, 0)}});
+  Database database = must(open_store(file_));
+  database.run_script("UPDATE queue SET state = x'c1'; UPDATE history SET changes = x''");
+  EXPECT_THAT(recover(database).error().message, HasSubstr("store.db: a record is damaged"));
+  EXPECT_THAT(ask<Error>(QueryHistory{}).message, HasSubstr("store.db: a record is damaged"));
+}
+
+// Every release must pass this. The dump never changes.
+TEST_F(StoreTest, ReadsAllOfAVersion1Store) {
+  Database(folder_.write("store.db", ""), Database::Access::write)
+      .run_script(must(read_file(KETTLE_SOURCE_DIR "/tests/runtime/store/version_1.sql", 1U << 20U)));
+  const Recovered recovered = restart();
+
+  const RecoveredQueue& queue = recovered.queue;
+  EXPECT_EQ(queue.last_cluster.value, 2U);
+  EXPECT_EQ(queue.last_event.value, 7U);
+  ASSERT_EQ(queue.clusters.size(), 1U);
+  const submit::Cluster& cluster = *queue.clusters[0].cluster;
+  EXPECT_TRUE(
+      same_fields(cluster.facts(),
+                  submit::ClusterFacts{
+                      {1}, {"alice", 1000, 100, {20}}, {"ash"}, 1'700'000'000, "here", "X86_64", "LINUX"}));
+  EXPECT_EQ(cluster.description().seed, 7U);
+  EXPECT_EQ(cluster.job_count(), 6U);
+  EXPECT_EQ(classad::string_of("Colour"_attr, must(cluster.make_job(5))), "blue");
+  EXPECT_EQ(classad::string_of("Iwd"_attr, must(cluster.make_job(5))), "/home/work");
+
+  const std::vector<PutJobs>& ranges = queue.clusters[0].ranges;
+  ASSERT_EQ(ranges.size(), 2U);
+  EXPECT_EQ(ranges[0].jobs, jobs(1, 1, 1));
+  EXPECT_EQ(ranges[0].state.attempt.value, 2U);
+  EXPECT_EQ(ranges[0].state.attempt_on, NodeName{"birch"});
+  EXPECT_EQ(classad::integer_of("Twice"_attr, ranges[0].state.changes), 4);
+  EXPECT_EQ(ranges[1].jobs, jobs(1, 2, 5));
+  EXPECT_FALSE(ranges[1].state.attempt_on);
+
+  EXPECT_THAT(history({}), ElementsAre("2.1", "2.0", "1.0"));
+  EXPECT_THAT(history({{.constraint = "JobStatus == 4 && Colour == \"red\""}}), ElementsAre("1.0"));
+  EXPECT_EQ(ask<TokenLookedUp>(LookUpToken{1000, "first"}).earlier.value().job_count, 6U);
+
+  const std::vector<JobEvent> events = ask<EventPage>(ReadEvents{}).events;
+  ASSERT_EQ(events.size(), 7U);
+  EXPECT_EQ(events[0].jobs, jobs(1, 0, 5));
+  EXPECT_EQ(events[0].time, 1'700'000'001);
+  EXPECT_EQ(std::get<JobSubmitted>(events[0].detail).submit_host.value, "ash");
+  EXPECT_TRUE(
+      same_fields(std::get<JobExecuting>(events[1].detail), JobExecuting{{"birch"}, "slot1_1@birch"}));
+  const auto& evicted = std::get<JobEvicted>(events[2].detail);
+  EXPECT_EQ(evicted.reason, "again");
+  EXPECT_EQ(std::get<KilledBy>(evicted.exit.value()).signal, 9);
+  const auto& terminated = std::get<JobTerminated>(events[3].detail);
+  EXPECT_EQ(std::get<ExitedWith>(terminated.exit).code, 3);
+  EXPECT_TRUE(same_fields(terminated.usage, Usage{4, 2.5, 0.5, 2048}));
+  EXPECT_EQ(std::pair(terminated.input_bytes, terminated.output_bytes), std::pair(10UL, 20UL));
+  EXPECT_TRUE(
+      same_fields(std::get<JobHeld>(events[4].detail).hold, Hold{HoldCode::input_transfer, 2, "gone"}));
+  EXPECT_EQ(std::get<JobReleased>(events[5].detail).reason, "back");
+  EXPECT_EQ(std::get<JobAborted>(events[6].detail).reason, "enough");
+  EXPECT_EQ(queue.unlogged.logged_through.value, 5U);
+  EXPECT_EQ(queue.unlogged.events.size(), 2U);
+
+  EXPECT_TRUE(same_fields(recovered.invitations.at(0), Invitation{"0a0b", Roles::execute, 1'600'000'000}));
+  EXPECT_TRUE(same_fields(recovered.members.at(0),
+                          Member{{"c0ffee"}, {"birch"}, Roles::execute, "0a0b", 1'600'000'001}));
+  EXPECT_TRUE(
+      same_fields(recovered.membership.value(), Membership{"elm:9620", {"facade"}, {"ash"}, Roles::submit}));
+}
+
+}  // namespace
+}  // namespace kettle::testing
