@@ -3,6 +3,16 @@
 // A line for each verb, in the order in which help lists them.
 // clang-format off
 #define KETTLE_VERBS(VERB) \
+  VERB(q) \
+  VERB(status) \
+  VERB(history) \
+  VERB(wait) \
+  VERB(tail) \
+  VERB(rm) \
+  VERB(hold) \
+  VERB(release) \
+  VERB(qedit) \
+  VERB(prio) \
   VERB(version)
 // clang-format on
 

@@ -8,7 +8,7 @@ namespace {
 
 // Tools choose their flags by this: it is the release whose languages and commands Kettle follows.
 constexpr std::string_view condor_version = "25.7.2";
-constexpr std::string_view condor_release_date = "2026-03-11";
+constexpr std::string_view condor_release_date = "2026-03-16";
 
 Result<int> run(const Arguments& arguments, Console& console) {
   if (arguments.has("json")) {

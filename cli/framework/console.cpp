@@ -22,6 +22,16 @@ void Console::print(std::string_view text) {
   if (buffer_.size() >= buffer_bytes) flush();
 }
 
+void Console::print_untrusted(std::string_view text) {
+  if (!terminal_) return print(text);
+  for (std::size_t end = text.find_first_of("\n\t"); end != std::string_view::npos;
+       end = text.find_first_of("\n\t")) {
+    print(printable(text.substr(0, end)) + text[end]);
+    text.remove_prefix(end + 1);
+  }
+  print(printable(text));
+}
+
 void Console::flush() {
   if (!closed() && !buffer_.empty()) {
     if (auto written = write_all(STDOUT_FILENO, buffer_, "standard output"); !written) {

@@ -20,6 +20,8 @@ class Console {
 
   /// Exact bytes: pass users' text through `printable` first.
   void print(std::string_view text);
+  /// Lines from a job or its ad: exact bytes, except that a terminal is sent no control but newline and tab.
+  void print_untrusted(std::string_view text);
   void flush();
   /// Nothing more can be written, so a listing or a watch should end.
   [[nodiscard]] bool closed() const { return failure_.has_value(); }

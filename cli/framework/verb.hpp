@@ -11,6 +11,11 @@ namespace kettle::cli {
 constexpr int exit_success = 0;
 constexpr int exit_failure = 1;
 
+inline Result<int> status_of(const Result<>& outcome) {
+  if (!outcome) return fail(outcome.error());
+  return exit_success;
+}
+
 struct Example {
   /// A whole command line, such as "kettle q -hold".
   std::string_view command;

@@ -1,0 +1,46 @@
+#pragma once
+
+// What the verbs that change jobs have in common.
+
+#include <string_view>
+#include <vector>
+
+#include "cli/framework/verb.hpp"
+#include "runtime/client/client.hpp"
+
+namespace kettle::cli {
+
+/// The counts of all pages added up.
+Result<ActionPage> act_on(Client& client, const JobSelection& selection, const JobAction& action);
+
+/// Says why an action changed no job.
+std::string_view why_unchanged(const ActionPage& outcome);
+
+/// What `--json` prints.
+std::string to_json(const ActionPage& outcome);
+
+constexpr Option action_json_option{
+    "json", 2, "", "Print how many jobs changed, were in the wrong state, or were someone else's."};
+
+/// A removal, a hold or a release, and HTCondor's words for it.
+struct StatusChange {
+  JobAction action;
+  /// "remove"
+  std::string_view infinitive;
+  /// "marked for removal"
+  std::string_view done;
+  /// "already held"
+  std::string_view wrong_state;
+  /// Whether it counts as done for a job that has left the queue.
+  bool gone_is_done = false;
+};
+
+/// Applies it to each operand in turn, or to a constraint or all jobs, and reports on each.
+Result<int> change_status(const StatusChange& change, const Arguments& arguments, Console& console);
+
+constexpr std::string_view status_change_usage = "[OPTIONS] (CLUSTER | CLUSTER.PROC | OWNER)...";
+
+/// The options that `change_status` reads, and `-reason`, then `others`.
+std::vector<Option> with_status_change_options(const std::vector<Option>& others);
+
+}  // namespace kettle::cli

@@ -1,0 +1,250 @@
+#include <fmt/core.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include "cli/framework/paging.hpp"
+#include "cli/framework/verb.hpp"
+#include "cli/query/batches.hpp"
+#include "cli/query/cells.hpp"
+#include "cli/query/job_tables.hpp"
+#include "cli/query/selection.hpp"
+#include "cli/query/watch.hpp"
+#include "messages/text.hpp"
+
+namespace kettle::cli {
+namespace {
+
+using classad::Ad;
+
+struct StatusFilter {
+  std::string_view option;
+  std::string_view constraint;
+  JobView view;
+};
+
+constexpr std::array status_filters{
+    StatusFilter{"run", "JobStatus == 2 || JobStatus == 6 || JobStatus == 7", JobView::running},
+    StatusFilter{"hold", "JobStatus == 5", JobView::held},
+    StatusFilter{"idle", "JobStatus == 1", JobView::idle},
+};
+
+/// What the command line asks for.
+struct Plan {
+  Query query;
+  /// Absent for the batch view.
+  std::optional<JobView> view;
+  bool totals_only = false;
+};
+
+/// As in HTCondor, people see their own jobs unless they say whose, and root sees everyone's.
+std::optional<std::string> default_owner(const Arguments& arguments, const JobSelection& selection) {
+  if (arguments.has("allusers") || arguments.has("jobads") || ::geteuid() == 0) return std::nullopt;
+  if (!selection.jobs.empty() || !selection.owners.empty()) return std::nullopt;
+  const passwd* account = ::getpwuid(::geteuid());  // NOLINT(concurrency-mt-unsafe): there is one thread
+  return account == nullptr ? std::nullopt : std::optional<std::string>(account->pw_name);
+}
+
+Result<Plan> plan_of(const Arguments& arguments) {
+  auto selection = selection_of(arguments);
+  if (!selection) return fail(selection.error());
+  const auto limit = limit_of(arguments);
+  if (!limit) return fail(limit.error());
+  for (const std::string& user : arguments.values("submitter")) {
+    selection->owners.push_back(user.substr(0, user.find('@')));
+  }
+  if (auto owner = default_owner(arguments, *selection)) selection->owners.push_back(std::move(*owner));
+
+  Plan plan{.query = {.selection = std::move(*selection), .limit = *limit},
+            .totals_only = arguments.has("totals")};
+  for (const StatusFilter& filter : status_filters) {
+    if (!arguments.has(filter.option)) continue;
+    if (plan.view) return fail(ErrorCode::invalid_input, "use only one of -run, -hold and -idle");
+    plan.view = filter.view;
+    require(filter.constraint, plan.query.selection.constraint);
+  }
+  if (arguments.has("nobatch") && !plan.view) plan.view = JobView::all;
+  if (arguments.has("batch") || plan.totals_only) plan.view.reset();
+  return plan;
+}
+
+/// A node's queue, or a file of job ads.
+class Queue {
+ public:
+  static Result<Queue> open(const Arguments& arguments) {
+    Queue queue;
+    if (const Argument* file = arguments.last("jobads")) {
+      auto jobs = read_ads(*file);
+      if (!jobs) return fail(jobs.error());
+      queue.path_ = file->values.front();
+      queue.jobs_ = std::move(*jobs);
+      std::ranges::stable_sort(queue.jobs_, {}, [](const Ad& job) {
+        return std::pair(count_of("ClusterId"_attr, job), count_of("ProcId"_attr, job));
+      });
+    } else {
+      auto client = connect_to_scheduler(arguments);
+      if (!client) return fail(client.error());
+      queue.client_.emplace(std::move(*client));
+    }
+    return queue;
+  }
+
+  /// Null for a file.
+  Client* client() { return client_ ? &*client_ : nullptr; }
+
+  /// "Schedd: ash"
+  Result<std::string> title() {
+    if (!client_) return "Jobads: " + path_;
+    return scheduler_name(*client_).map([](const NodeName& name) { return "Schedd: " + name.value; });
+  }
+
+  Result<> list(const Query& query, const AdSink& sink) {
+    return client_ ? list_jobs(*client_, query, sink) : list_ads(jobs_, query, sink);
+  }
+
+  Result<> summarize(Query query, const std::function<void(const ClusterSummary&)>& sink) {
+    if (client_ && !query.limit) {
+      return for_each_page(*client_, SummarizeJobs{query.selection}, [&](const SummaryPage& page) {
+        std::ranges::for_each(page.clusters, sink);
+        return true;
+      });
+    }
+    query.attributes.emplace();
+    want_summary(query.attributes);
+    return list(query, [&](const Ad& job) {
+      sink(summary_of(job));
+      return true;
+    });
+  }
+
+ private:
+  std::optional<Client> client_;
+  std::string path_;
+  std::vector<Ad> jobs_;
+};
+
+std::string banner(std::string_view title) {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  ::localtime_r(&now, &local);
+  return fmt::format("\n\n-- {} @ {:02}/{:02}/{:02} {:02}:{:02}:{:02}\n", printable(title), local.tm_mon + 1,
+                     local.tm_mday, local.tm_year % 100, local.tm_hour, local.tm_min, local.tm_sec);
+}
+
+Result<> print_job_rows(Queue& queue, Query query, JobView view, JobCounts& counts, const TextSink& out) {
+  const auto table = job_table(view);
+  query.attributes = table->attributes();
+  want({"JobStatus"}, query.attributes);
+  const auto list = [&](const AdSink& sink) {
+    return queue.list(query, [&](const Ad& job) {
+      counts.add(summary_of(job));
+      return sink(job);
+    });
+  };
+  return print_ads(list, *table, out);
+}
+
+Result<> print_batch_rows(Queue& queue, const Plan& plan, JobCounts& counts, const TextSink& out) {
+  Batches batches;
+  Result<> summed = queue.summarize(plan.query, [&](const ClusterSummary& cluster) {
+    counts.add(cluster);
+    if (!plan.totals_only) batches.add(cluster);
+  });
+  if (summed && !plan.totals_only) out(batches.table());
+  return summed;
+}
+
+Result<> print_table(Queue& queue, const Plan& plan, const TextSink& out) {
+  const auto title = queue.title();
+  if (!title) return fail(title.error());
+  out(banner(*title));
+  JobCounts counts;
+  Result<> printed = plan.view ? print_job_rows(queue, plan.query, *plan.view, counts, out)
+                               : print_batch_rows(queue, plan, counts, out);
+  if (!printed || plan.view == JobView::running || plan.view == JobView::idle) return printed;
+
+  std::string totals = (plan.totals_only ? "" : "\n") + totals_line("query", counts);
+  if (queue.client() != nullptr) {
+    JobCounts everyones;
+    printed = queue.summarize({}, [&](const ClusterSummary& cluster) { everyones.add(cluster); });
+    totals += totals_line("all users", everyones);
+  }
+  if (printed) out(totals + '\n');
+  return printed;
+}
+
+Result<> print_queue(Queue& queue, const Plan& plan, const Arguments& arguments, bool for_terminal,
+                     const TextSink& out) {
+  const auto printer = requested_printer(arguments, Listing::queue, for_terminal);
+  if (!printer) return fail(printer.error());
+  if (!*printer || plan.totals_only) return print_table(queue, plan, out);
+  Query query = plan.query;
+  query.attributes = (*printer)->attributes();
+  return print_ads([&](const AdSink& sink) { return queue.list(query, sink); }, **printer, out);
+}
+
+Result<int> run(const Arguments& arguments, Console& console) {
+  const auto plan = plan_of(arguments);
+  if (!plan) return fail(plan.error());
+  const bool watching = arguments.has("watch");
+  if (watching && (!console.is_terminal() || arguments.has("jobads"))) {
+    return fail(ErrorCode::invalid_input, "-watch needs a terminal to draw on, and a node's queue to watch");
+  }
+  auto queue = Queue::open(arguments);
+  if (!queue) return fail(queue.error());
+  const auto draw = [&](const TextSink& out) {
+    return print_queue(*queue, *plan, arguments, console.is_terminal(), out);
+  };
+  return status_of(watching ? watch_queue(*queue->client(), console, draw) : draw(sink_to(console)));
+}
+
+}  // namespace
+
+Verb q_verb() {
+  constexpr std::string_view no_analysis =
+      "`kettle status -constraint EXPR` shows which slots meet a requirement.";
+  return {
+      .name = "q",
+      .twin = "condor_q",
+      .summary = "List the jobs in the queue.",
+      .usage = "[OPTIONS] [CLUSTER | CLUSTER.PROC | OWNER]...",
+      .description =
+          "With no jobs or owners named it lists your own jobs, or everyone's if you are root. The "
+          "default table has a row for each batch: a cluster, or all of an owner's clusters with one "
+          "batch name. A job that has ended is in `kettle history`.",
+      .options = with_output_options({
+          {"constraint", 1, "EXPR", "List only the jobs for which this is true. It may be repeated."},
+          {"allusers", 3, "", "List everyone's jobs."},
+          {"submitter", 3, "OWNER", "List this owner's jobs."},
+          {"run", 1, "", "List running jobs, and where they run."},
+          {"hold", 2, "", "List held jobs, and why they are held.", "held"},
+          {"idle", 3, "", "List idle jobs, and what they request."},
+          {"limit", 2, "N", "List at most this many jobs."},
+          {"nobatch", 3, "", "Show a row for each job."},
+          {"batch", 2, "", "Show a row for each batch, also with -run, -hold or -idle."},
+          {"totals", 3, "", "Show only the totals."},
+          {"watch", 0, "", "Redraw on the terminal as the queue changes, until interrupted."},
+          {"jobads", 4, "FILE", "Read job ads from a file, not a node. FORM is long, new, json or auto.", "",
+           "FORM"},
+          {"stream-results", 3, "", "Accepted: results always stream."},
+          name_option,
+          pool_option,
+          refused("global", 1, "Only this node's queue can be listed."),
+          refused("analyze", 3, no_analysis),
+          refused("better-analyze", 3, no_analysis),
+          refused("dag", 2, "Use -nobatch."),
+          refused("userlog", 4, "`kettle wait -status` reads an event log."),
+          refused("currentrun", 3, "Use -af 'time() - JobCurrentStartDate'."),
+          refused("cputime", 2, "Use -af RemoteUserCpu."),
+      }),
+      .examples = {{"kettle q", "your jobs, by batch"},
+                   {"kettle q -hold", "why jobs are held"},
+                   {"kettle q 12 -af:j JobStatus RemoteHost", "two attributes of cluster 12's jobs"}},
+      .run = run,
+  };
+}
+
+}  // namespace kettle::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+// The queue's default view, with a row for each batch, and its lines of totals.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "messages/scheduler_requests.hpp"
+
+namespace kettle::cli {
+
+struct JobCounts {
+  std::uint64_t completed = 0;
+  std::uint64_t removed = 0;
+  std::uint64_t idle = 0;
+  std::uint64_t running = 0;
+  std::uint64_t held = 0;
+  std::uint64_t suspended = 0;
+
+  void add(const ClusterSummary& cluster);
+};
+
+/// "Total for `whom`: 6 jobs; 0 completed, ..."
+std::string totals_line(std::string_view whom, const JobCounts& counts);
+
+/// One job, as the scheduler would summarise it.
+ClusterSummary summary_of(const classad::Ad& job);
+void want_summary(Projection& attributes);
+
+/// A batch is one cluster, or all of an owner's clusters that have the same batch name.
+class Batches {
+ public:
+  /// In order of id. A cluster may come in several parts.
+  void add(const ClusterSummary& cluster);
+  [[nodiscard]] std::string table() const;
+
+ private:
+  struct Batch {
+    std::string owner;
+    std::string name;
+    UnixSeconds submitted_at = 0;
+    JobId first;
+    JobId last;
+    JobCounts counts;
+    std::uint64_t submitted = 0;
+    std::uint64_t left_queue = 0;
+  };
+
+  std::vector<Batch> batches_;
+  /// By owner and name.
+  std::map<std::pair<std::string, std::string>, std::size_t> positions_;
+};
+
+}  // namespace kettle::cli

@@ -1,0 +1,169 @@
+#include "cli/query/job_tables.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/query/cells.hpp"
+#include "cli/query/table.hpp"
+#include "messages/job_status.hpp"
+
+namespace kettle::cli {
+namespace {
+
+using classad::Ad;
+
+struct JobColumn {
+  Column column;
+  std::vector<std::string_view> reads;
+  std::string (*cell)(const Ad& job);
+};
+
+template <classad::NameLiteral Attribute>
+std::string text(const Ad& job) {
+  return text_of(operator""_attr<Attribute>(), job);
+}
+
+template <classad::NameLiteral Attribute>
+std::string date(const Ad& job) {
+  return date_cell(count_of(operator""_attr<Attribute>(), job));
+}
+
+std::string run_time(const Ad& job) {
+  double seconds = amount_of("RemoteWallClockTime"_attr, job);
+  const double started = amount_of("JobCurrentStartDate"_attr, job);
+  if (count_of("JobStatus"_attr, job) == static_cast<int>(JobStatus::running) && started > 0) {
+    seconds += static_cast<double>(present().now) - started;
+  }
+  return duration_cell(classad::Value(seconds).as_integer().value_or(0));
+}
+
+std::string status_letter(const Ad& job) {
+  constexpr std::string_view letters = "UIRXCH>S";
+  const auto status = static_cast<std::size_t>(count_of("JobStatus"_attr, job));
+  return std::string(status < letters.size() ? letters.substr(status, 1) : unknown_cell);
+}
+
+std::string size_in_mebibytes(const Ad& job) {
+  const double used = amount_of("MemoryUsage"_attr, job);
+  return fmt::format("{:.1f}", used > 0 ? used : amount_of("ImageSize"_attr, job) / 1024);
+}
+
+std::string with_arguments(const std::string& program, const Ad& job) {
+  const std::string arguments = text_of("Arguments"_attr, job, text_of("Args"_attr, job, ""));
+  return arguments.empty() ? program : program + ' ' + arguments;
+}
+
+std::string full_command(const Ad& job) { return with_arguments(text_of("Cmd"_attr, job), job); }
+
+std::string short_command(const Ad& job) {
+  const std::string description = text_of("JobDescription"_attr, job, "");
+  if (!description.empty()) return '(' + description + ')';
+  const std::string program = text_of("Cmd"_attr, job);
+  return with_arguments(program.substr(program.rfind('/') + 1), job);
+}
+
+std::string hold_codes(const Ad& job) {
+  return fmt::format("{:4}/{:<3}", count_of("HoldReasonCode"_attr, job),
+                     count_of("HoldReasonSubCode"_attr, job));
+}
+
+std::string universe(const Ad& job) {
+  switch (count_of("JobUniverse"_attr, job)) {
+    case 5: return "Vanilla";
+    case 7: return "Scheduler";
+    case 9: return "Grid";
+    case 10: return "Java";
+    case 11: return "Parallel";
+    case 12: return "Local";
+    case 13: return "VM";
+    default: return text_of("JobUniverse"_attr, job);
+  }
+}
+
+std::vector<JobColumn> columns_of(JobView view) {
+  const JobColumn id{{" ID", 8}, {"ClusterId", "ProcId"}, aligned_job_id};
+  const JobColumn owner{{"OWNER", 14}, {"Owner"}, text<"Owner">};
+  const JobColumn submitted{{"SUBMITTED", 11, Align::right}, {"QDate"}, date<"QDate">};
+  const JobColumn ran{{view == JobView::history ? "RUN_TIME  " : "RUN_TIME", 12, Align::right},
+                      {"RemoteWallClockTime", "JobStatus", "JobCurrentStartDate"},
+                      run_time};
+  const JobColumn status{{"ST"}, {"JobStatus"}, status_letter};
+  switch (view) {
+    case JobView::running:
+      return {id, owner, submitted, ran, {{"HOST(S)"}, {"RemoteHost"}, text<"RemoteHost">}};
+    case JobView::held:
+      return {id,
+              owner,
+              {{"HELD_SINCE", 11}, {"EnteredCurrentStatus"}, date<"EnteredCurrentStatus">},
+              {{"CODE/SUB"}, {"HoldReasonCode", "HoldReasonSubCode"}, hold_codes},
+              {{"HOLD_REASON"}, {"HoldReason"}, text<"HoldReason">}};
+    case JobView::idle:
+      return {id,
+              owner,
+              {{"UNIVERSE", 9}, {"JobUniverse"}, universe},
+              {{"CPUS", 0, Align::right}, {"RequestCpus"}, text<"RequestCpus">},
+              {{"MEMORY", 0, Align::right}, {"RequestMemory"}, text<"RequestMemory">},
+              {{"STARTS", 0, Align::right},
+               {"NumJobStarts"},
+               [](const Ad& job) { return text_of("NumJobStarts"_attr, job, "0"); }},
+              {{"LAST_HOST"}, {"LastRemoteHost"}, [](const Ad& job) {
+                 return text_of("LastRemoteHost"_attr, job, "undefined");
+               }}};
+    case JobView::history:
+      return {{{" ID", 12}, id.reads, job_id},
+              owner,
+              submitted,
+              ran,
+              status,
+              {{"COMPLETED", 11, Align::right}, {"CompletionDate"}, date<"CompletionDate">},
+              {{"CMD"}, {"Cmd", "Arguments", "Args"}, full_command}};
+    case JobView::all: break;
+  }
+  return {id,
+          owner,
+          submitted,
+          ran,
+          status,
+          {{"PRI"}, {"JobPrio"}, [](const Ad& job) { return text_of("JobPrio"_attr, job, "0"); }},
+          {{"SIZE", 0, Align::right}, {"MemoryUsage", "ImageSize"}, size_in_mebibytes},
+          {{"CMD"}, {"Cmd", "Arguments", "Args", "JobDescription"}, short_command}};
+}
+
+Table table_of(const std::vector<JobColumn>& columns) {
+  std::vector<Column> plain(columns.size());
+  std::ranges::transform(columns, plain.begin(), &JobColumn::column);
+  return Table(std::move(plain));
+}
+
+class JobTable final : public Printer {
+ public:
+  explicit JobTable(JobView view) : columns_(columns_of(view)), table_(table_of(columns_)) {}
+
+  [[nodiscard]] Projection attributes() const override {
+    Projection attributes{std::in_place};
+    for (const JobColumn& column : columns_) {
+      for (const std::string_view name : column.reads) want({name}, attributes);
+    }
+    return attributes;
+  }
+
+  void add(const Ad& job, std::string& out) override {
+    Row row;
+    row.reserve(columns_.size());
+    for (const JobColumn& column : columns_) row.push_back(column.cell(job));
+    table_.add(std::move(row), out);
+  }
+
+  void finish(std::string& out) override { table_.finish(out); }
+
+ private:
+  std::vector<JobColumn> columns_;
+  Table table_;
+};
+
+}  // namespace
+
+std::unique_ptr<Printer> job_table(JobView view) { return std::make_unique<JobTable>(view); }
+
+}  // namespace kettle::cli

@@ -1,0 +1,185 @@
+#include "cli/query/printer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "messages/classad/json.hpp"
+#include "messages/classad/long_form.hpp"
+#include "messages/classad/new_form.hpp"
+#include "messages/text.hpp"
+
+namespace kettle::cli {
+namespace {
+
+using classad::Ad;
+
+std::string to_json_line(const Ad& ad) {
+  // JSON has no newline inside a string, so each is layout, as are the spaces after it.
+  std::string line;
+  bool indent = false;
+  for (const char letter : classad::to_json(ad)) {
+    indent = letter == '\n' || (indent && letter == ' ');
+    if (!indent) line += letter;
+  }
+  return line;
+}
+
+struct Form {
+  std::string_view name;
+  std::string (*to_text)(const Ad&);
+  /// Lines that stand before, between and after the ads.
+  std::string_view opening, separator, closing;
+};
+
+constexpr std::array forms{
+    Form{"long", classad::to_long_form},
+    Form{"json", classad::to_json, "[\n", ",\n", "]\n"},
+    Form{"jsonl", to_json_line},
+    Form{"new", classad::to_new_form, "{\n", ",\n", "}\n"},
+};
+
+/// Leaves the layout, and escapes any other control.
+std::string printable_lines(std::string_view text) {
+  std::string safe;
+  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    safe += printable(text.substr(0, end)) + '\n';
+    text.remove_prefix(end + 1);
+  }
+  return safe + printable(text);
+}
+
+class WholeAdPrinter final : public Printer {
+ public:
+  WholeAdPrinter(const Form& form, Projection attributes, Listing listing, bool for_terminal)
+      : form_(form), attributes_(std::move(attributes)), listing_(listing), for_terminal_(for_terminal) {
+    if (attributes_) names_ = {attributes_->begin(), attributes_->end()};
+  }
+
+  [[nodiscard]] Projection attributes() const override { return attributes_; }
+
+  void add(const Ad& ad, std::string& out) override {
+    if (!attributes_) return write(ad, out);
+    // A projection also brings the attributes that these refer to.
+    Ad wanted;
+    for (const classad::Attribute& attribute : ad.all()) {
+      if (std::ranges::find(names_, attribute.name) != names_.end())
+        wanted.set(attribute.name, attribute.expr);
+    }
+    if (!wanted.own().empty()) write(wanted, out);
+  }
+
+  void finish(std::string& out) override {
+    if (!opened_ && listing_ != Listing::history) return;
+    if (!opened_) out += form_.opening;
+    out += form_.closing;
+  }
+
+ private:
+  void write(const Ad& ad, std::string& out) {
+    out += std::exchange(opened_, true) ? form_.separator : form_.opening;
+    out += for_terminal_ ? printable_lines(form_.to_text(ad)) : form_.to_text(ad);
+    out += '\n';
+  }
+
+  Form form_;
+  Projection attributes_;
+  std::vector<classad::Name> names_;
+  Listing listing_;
+  bool for_terminal_;
+  bool opened_ = false;
+};
+
+/// The form that the last of `-long`, `-json` and `-jsonl` asks for.
+std::optional<std::string_view> requested_form(const Arguments& arguments) {
+  std::optional<std::string_view> form;
+  for (const Argument& argument : arguments.all()) {
+    if (argument.option == "json" || argument.option == "jsonl") form = argument.option;
+    if (argument.option != "long") continue;
+    form = argument.suffix.empty() ? form.value_or("long") : std::string_view(argument.suffix);
+  }
+  return form;
+}
+
+void want_listed(std::string_view list, Projection& attributes) {
+  while (!list.empty()) {
+    const std::string_view name = list.substr(0, list.find_first_of(", \t\n"));
+    if (!name.empty()) want({name}, attributes);
+    list.remove_prefix(std::min(name.size() + 1, list.size()));
+  }
+}
+
+}  // namespace
+
+std::vector<Option> with_output_options(std::vector<Option> others) {
+  others.insert(
+      others.end(),
+      {
+          {"autoformat", 5, "EXPR...",
+           "Print these values, a line for each ad. Modifiers: j job id, l labels, h headings, V quoted "
+           "strings, "
+           "r unevaluated, `,` commas, t tabs, n newlines, g a blank line before each ad.",
+           "af", "MODIFIERS"},
+          {"format", 1, "FORMAT EXPR", "Print a value through a format like printf's. It may be repeated."},
+          {"long", 1, "", "Print whole ads. FORM is long, new, json or jsonl.", "", "FORM"},
+          {"json", 2, "", "Print whole ads as a JSON array."},
+          {"jsonl", 0, "", "Print whole ads as JSON, one to a line."},
+          {"attributes", 2, "NAME,NAME", "With -long or -json, print only these attributes."},
+          {"wide", 1, "", "Accepted: tables are never cut short.", "", "WIDTH"},
+          refused("xml", 1, "Use -json."),
+          refused("print-format", 2, "Use -format or -af:h."),
+      });
+  return others;
+}
+
+Result<std::unique_ptr<Printer>> requested_printer(const Arguments& arguments, Listing listing,
+                                                   bool for_terminal) {
+  Result<std::unique_ptr<Printer>> fields = nullptr;
+  if (arguments.has("autoformat") || arguments.has("format")) {
+    fields = field_printer(arguments, listing, for_terminal);
+  }
+  const auto name = requested_form(arguments);
+  if (!fields || !name) return fields;
+  const auto* form = std::ranges::find(forms, *name, &Form::name);
+  if (form == forms.end()) {
+    return fail(ErrorCode::unsupported,
+                fmt::format("-long:{} is not supported; use long, new, json or jsonl", *name));
+  }
+  // Together with a form, the fields only choose attributes.
+  Projection attributes;
+  if (*fields) {
+    attributes = (*fields)->attributes();
+    if (listing == Listing::queue) want({"ClusterId", "ProcId"}, attributes);
+  } else if (arguments.has("attributes")) {
+    attributes.emplace();
+  }
+  for (const std::string& list : arguments.values("attributes")) want_listed(list, attributes);
+  if (attributes && attributes->empty()) attributes.reset();
+  return std::make_unique<WholeAdPrinter>(*form, std::move(attributes), listing, for_terminal);
+}
+
+TextSink sink_to(Console& console) {
+  return [&console](std::string_view text) {
+    console.print(text);
+    return !console.closed();
+  };
+}
+
+Result<> print_ads(const std::function<Result<>(const AdSink&)>& list, Printer& printer,
+                   const TextSink& sink) {
+  std::string text;
+  Result<> listed = list([&](const Ad& ad) {
+    text.clear();
+    printer.add(ad, text);
+    return sink(text);
+  });
+  if (!listed) return listed;
+  text.clear();
+  printer.finish(text);
+  sink(text);
+  return {};
+}
+
+}  // namespace kettle::cli
