@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -20,6 +21,8 @@ using nlohmann::json;
 
 constexpr std::string_view expression_start = "/Expr(";
 constexpr std::string_view expression_end = ")/";
+/// Or else a deep list's text could be hundreds of times its size.
+constexpr std::size_t deepest_indent = 40;
 
 bool holds_expression(std::string_view text) {
   return text.starts_with(expression_start) && text.ends_with(expression_end);
@@ -49,7 +52,7 @@ class JsonWriter {
   }
 
  private:
-  void new_line(std::size_t indent) { out_.append("\n").append(indent, ' '); }
+  void new_line(std::size_t indent) { out_.append("\n").append(std::min(indent, deepest_indent), ' '); }
 
   void array(std::span<const Expr> items, std::size_t indent) {
     out_ += '[';

@@ -32,10 +32,10 @@ bool written_alike(const Operation& left, const Operation& right) {
 
 void add_clauses(const Expr& expr, std::vector<Expr>& found) {
   Cell cell = cell_of(expr);
-  while (cell.kind == Kind::operation && operation_in(cell).form == Form::group) {
+  while (has_form(cell, Form::group)) {
     cell = cell_of(operation_in(cell).operands[0].expr);
   }
-  if (cell.kind != Kind::operation || operation_in(cell).form != Form::all_of) {
+  if (!has_form(cell, Form::all_of)) {
     found.emplace_back(Internals::share(cell));
     return;
   }

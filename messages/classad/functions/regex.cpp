@@ -21,7 +21,7 @@ constexpr std::uint64_t steps_per_search = 32;
 constexpr std::uint64_t steps_per_item = 3;
 /// The search for a first letter runs at the speed of `memchr`.
 constexpr std::size_t skipped_bytes_per_step = 128;
-constexpr std::size_t most_cached_patterns = 256;
+constexpr std::size_t most_cached_patterns = 64;
 
 template <auto Free>
 struct Freer {
@@ -148,7 +148,7 @@ class Regex::Matcher {
 
 Regex::Regex(Evaluator& evaluator, std::string_view pattern, std::string_view options) {
   // Charged whether or not it is cached, so that the budget runs out at the same point every time.
-  if (!evaluator.spend(pattern.size() * steps_per_pattern_byte)) return;
+  if (!evaluator.spend(pattern.size() * steps_per_pattern_byte + options.size())) return;
   if (auto code = compiled(pattern, flags_for(options)))
     matcher_ = std::make_unique<Matcher>(evaluator, pattern, std::move(code));
 }

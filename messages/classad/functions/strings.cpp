@@ -29,7 +29,8 @@ Cell concatenate(const Call& call) {
   return call.evaluator.keep_string(joined);
 }
 
-/// Undefined values are left out, but if there are only such the result is undefined.
+/// Undefined values are left out, but if there are only such the result is undefined. Empty ones at the
+/// start get no separator.
 Cell joined_by(const Call& call, std::string_view separator, std::span<const Cell> values) {
   std::string joined;
   bool any = false;
@@ -37,7 +38,8 @@ Cell joined_by(const Call& call, std::string_view separator, std::span<const Cel
     const Cell text = call.as_text(value);
     if (text.kind == Kind::undefined) continue;
     if (text.kind == Kind::error) return text;
-    if (std::exchange(any, true) && !append(call, joined, separator)) return error_cell;
+    any = true;
+    if (!joined.empty() && !append(call, joined, separator)) return error_cell;
     if (!append(call, joined, string_in(text))) return error_cell;
   }
   return any || values.empty() ? call.evaluator.keep_string(joined) : undefined_cell;
@@ -61,8 +63,10 @@ Cell join(const Call& call) {
   const std::string_view separator = text.kind == Kind::string ? string_in(text) : "";
   std::vector<Cell> values;
   for (std::size_t index = 1; index < call.size(); ++index) values.push_back(call[index]);
-  if (values.size() == 1 && values[0].kind == Kind::list) return joined_list(call, separator, values[0]);
-  return joined_by(call, separator, values);
+  if (values.size() != 1 || values[0].kind != Kind::list) return joined_by(call, separator, values);
+  return text.kind == Kind::undefined && items_in(values[0]).empty()
+             ? text
+             : joined_list(call, separator, values[0]);
 }
 
 Cell substr(const Call& call) {
@@ -126,8 +130,7 @@ Cell version_is(const Call& call) {
 
 Cell version_in_range(const Call& call) {
   const Arguments arguments(call);
-  if (arguments[0].kind == Kind::undefined) return error_cell;
-  if (arguments.any(Kind::undefined)) return undefined_cell;
+  if (arguments[1].kind == Kind::undefined || arguments[2].kind == Kind::undefined) return undefined_cell;
   const Cell to_lowest = order_of<by_version>(call, arguments[0], arguments[1]);
   const Cell to_highest = order_of<by_version>(call, arguments[0], arguments[2]);
   if (to_lowest.kind != Kind::integer || to_highest.kind != Kind::integer) return error_cell;

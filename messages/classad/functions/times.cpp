@@ -40,12 +40,12 @@ Cell absolute_time(const Call& call) {
   if (call.size() == 0) return current_time(call);
   const Arguments arguments(call);
   Cell time = arguments[0];
+  const auto offset = arguments[1].kind == Kind::boolean ? std::nullopt : call.as_real(arguments[1]);
+  if (call.size() == 2 && !offset) return error_cell;
   if (time.kind == Kind::undefined || time.kind == Kind::abstime) return time;
   if (time.kind == Kind::reltime) time = real_cell(time.real);
   time = time.kind == Kind::string ? cell_of(read_abstime(string_in(time))) : as_abstime(time);
-  if (time.kind == Kind::error || call.size() == 1) return time;
-  const auto offset = call.as_real(arguments[1]);
-  if (!offset) return error_cell;
+  if (time.kind == Kind::error || !offset) return time;
   return cell_of(
       Value::abstime({time.integer, static_cast<std::int32_t>(truncated(*offset) % seconds_per_day)}));
 }

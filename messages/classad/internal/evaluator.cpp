@@ -11,6 +11,11 @@ constexpr std::uint64_t steps_per_allocation = 4;
 bool names_own_ad(Name name) { return name == "MY"_attr || name == "self"_attr; }
 bool names_outer_ad(Name name) { return name == "root"_attr || name == "toplevel"_attr; }
 
+/// Where a reference in one of the two outer ads looks first.
+ScopeId home_of(Cell reference, ScopeId scope) {
+  return reference.kind == Kind::target_reference ? scope ^ 1U : scope;
+}
+
 /// The finaliser of SplitMix64.
 std::uint64_t mixed(std::uint64_t bits) {
   bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
@@ -96,6 +101,7 @@ Cell Evaluator::ad_cell(ScopeId scope) const {
 // A circular reference needs no check of its own, since it soon reaches the limit on depth.
 Cell Evaluator::value_of_compound(Cell cell, ScopeId scope) {
   if (!spend(1) || depth_ == limits::evaluation_depth) return give_up();
+
   ++depth_;
   const Cell result = dispatch(cell, scope);
   --depth_;
@@ -103,26 +109,26 @@ Cell Evaluator::value_of_compound(Cell cell, ScopeId scope) {
 }
 
 inline Cell Evaluator::dispatch(Cell cell, ScopeId scope) {
-  switch (cell.kind) {
-    case Kind::operation: return value_of_operation(operation_in(cell), scope);
-    case Kind::list: return {Kind::list, scope, {.node = cell.node}};
-    case Kind::ad: return enter(cell, scope);
-    default: return value_of_reference(cell, scope);
-  }
+  if (cell.kind == Kind::operation) return value_of_operation(operation_in(cell), scope);
+  if (cell.kind == Kind::list) return {Kind::list, scope, {.node = cell.node}};
+  if (cell.kind == Kind::ad) return enter(cell, scope);
+  if (cell.kind == Kind::reference) return value_of_name(name_in(cell), scope);
+  // In an outer ad, no attribute can take the place of MY, nor of a TARGET that exists.
+  const ScopeId home = home_of(cell, scope);
+  const bool exists = scope <= target_scope && outer_[home] != nullptr;
+  return select(exists ? ad_cell(home) : value_of_name(prefix_in(cell), scope), name_in(cell));
 }
 
-inline Cell Evaluator::value_of_reference(Cell reference, ScopeId scope) {
-  const Name name = name_in(reference);
-  // The short way, for what matching does most.
-  if (scope <= target_scope) {
-    const ScopeId home = reference.kind == Kind::target_reference ? scope ^ 1U : scope;
-    if (outer_[home] != nullptr) {
-      if (const Expr* found = outer_[home]->find(name)) return value_of(*found, home);
-      if (reference.kind != Kind::reference) return implicit_value(name, home);
+// The short way for what matching does most, which is to read a constant from one of the two ads.
+Cell Evaluator::value_of_reference(Cell reference, ScopeId scope) {
+  if (const ScopeId home = home_of(reference, scope); scope <= target_scope && outer_[home] != nullptr) {
+    const Expr* found = outer_[home]->find(name_in(reference));
+    if (found != nullptr && is_scalar(cell_of(*found))) {
+      ++steps_;
+      return cell_of(*found);
     }
   }
-  if (reference.kind == Kind::reference) return value_of_name(name, scope);
-  return select(value_of_name(prefix_in(reference), scope), name);
+  return value_of_compound(reference, scope);
 }
 
 Cell Evaluator::value_of_name(Name name, ScopeId scope) {
@@ -203,18 +209,13 @@ inline Cell Evaluator::value_of_operation(const Operation& operation, ScopeId sc
   switch (operation.form) {
     case Form::all_of: return logical(operation, false, scope);
     case Form::any_of: return logical(operation, true, scope);
+    case Form::chain: return chain(operation, scope);
     case Form::call: return call(as_call(operation), scope);
     case Form::root_selection: return select(ad_cell(outer_of(scope)), name_in(cell_of(operands[0].expr)));
     default: break;
   }
   Cell value = value_of(operands[0].expr, scope);
   switch (operation.form) {
-    case Form::chain:
-      for (const Operand& operand : operands.subspan(1)) {
-        if (!spend(1)) break;
-        value = apply(operand.op, value, value_of(operand.expr, scope));
-      }
-      return value;
     case Form::unary: return apply_unary(operands[0].op, value);
     case Form::conditional:
       value = truth_of(value);
@@ -232,12 +233,31 @@ inline Cell Evaluator::value_of_operation(const Operation& operation, ScopeId sc
   }
 }
 
+inline Cell Evaluator::chain(const Operation& operation, ScopeId scope) {
+  Cell value = value_of(operation.operands[0].expr, scope);
+  for (const Operand& operand : std::span(operation.operands).subspan(1)) {
+    if (!spend(1)) break;
+    value = apply(operand.op, value, value_of(operand.expr, scope));
+  }
+  return value;
+}
+
+/// `value_of`, with fewer calls for the usual clause, which is a comparison in parentheses.
+inline Cell Evaluator::clause(const Expr* expr, ScopeId scope) {
+  while (has_form(cell_of(*expr), Form::group)) {
+    expr = &operation_in(cell_of(*expr)).operands.front().expr;
+    ++steps_;
+  }
+  return has_form(cell_of(*expr), Form::chain) ? chain(operation_in(cell_of(*expr)), scope)
+                                               : value_of(*expr, scope);
+}
+
 /// `decisive` is the value that settles the matter: false for `&&`, and true for `||`.
 inline Cell Evaluator::logical(const Operation& operation, bool decisive, ScopeId scope) {
   Cell result = boolean_cell(!decisive);
   for (const Operand& operand : operation.operands) {
     if (!spend(1)) break;
-    const Cell truth = truth_of(value_of(operand.expr, scope));
+    const Cell truth = truth_of(clause(&operand.expr, scope));
     if (truth.kind == Kind::undefined) {
       result = truth;
     } else if (truth.kind == Kind::error || (truth.integer != 0) == decisive) {

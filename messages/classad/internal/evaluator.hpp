@@ -32,7 +32,8 @@ class Evaluator {
 
   Cell value_of(const Expr& expr, ScopeId scope) {
     const Cell cell = cell_of(expr);
-    return cell.kind < Kind::reference || cell.kind == Kind::string ? cell : value_of_compound(cell, scope);
+    if (is_scalar(cell)) return cell;
+    return is_reference(cell) ? value_of_reference(cell, scope) : value_of_compound(cell, scope);
   }
   /// The result for the caller. It reports to the trace.
   Value finish(Cell result);
@@ -43,6 +44,7 @@ class Evaluator {
     }
     if (left.kind == Kind::string && right.kind == Kind::string) {
       if (!spend_on_text(std::min(string_in(left).size(), string_in(right).size()))) return error_cell;
+      if (is_comparison(op) && string_in(left) == string_in(right)) return compared(op, 0, 0);
     }
     return apply_binary(op, left, right);
   }
@@ -106,6 +108,8 @@ class Evaluator {
   Cell implicit_value(Name name, ScopeId scope);
 
   Cell value_of_operation(const Operation& operation, ScopeId scope);
+  Cell chain(const Operation& operation, ScopeId scope);
+  Cell clause(const Expr* expr, ScopeId scope);
   Cell logical(const Operation& operation, bool decisive, ScopeId scope);
   Cell call(const CallNode& node, ScopeId scope);
 
@@ -121,9 +125,7 @@ class Evaluator {
   std::vector<Expr> kept_;
 };
 
-inline bool names_attribute(Cell cell) {
-  return is_reference(cell) || (cell.kind == Kind::operation && operation_in(cell).form == Form::selection);
-}
+inline bool names_attribute(Cell cell) { return is_reference(cell) || has_form(cell, Form::selection); }
 
 /// Whether the name stands for an ad where no attribute has it, as `MY`, `TARGET` and `parent` do.
 bool names_scope(Name name);

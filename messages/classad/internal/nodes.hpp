@@ -167,6 +167,9 @@ inline std::string_view string_in(Cell cell) {
 inline std::span<const Expr> items_in(Cell cell) { return static_cast<const ListNode*>(cell.node)->items; }
 inline const Ad& ad_in(Cell cell) { return static_cast<const AdNode*>(cell.node)->ad; }
 inline const Operation& operation_in(Cell cell) { return *static_cast<const Operation*>(cell.node); }
+inline bool has_form(Cell cell, Form form) {
+  return cell.kind == Kind::operation && operation_in(cell).form == form;
+}
 inline const CallNode& as_call(const Operation& operation) { return static_cast<const CallNode&>(operation); }
 inline AbsoluteTime time_in(Cell cell) { return {cell.integer, static_cast<std::int32_t>(cell.extra)}; }
 inline Name name_in(Cell reference) { return std::bit_cast<Name>(reference.integer); }
@@ -179,6 +182,7 @@ inline Name prefix_in(Cell reference) {
 constexpr bool is_reference(Cell cell) {
   return cell.kind >= Kind::reference && cell.kind <= Kind::target_reference;
 }
+constexpr bool is_scalar(Cell cell) { return cell.kind < Kind::reference || cell.kind == Kind::string; }
 /// Booleans count as numbers.
 constexpr bool is_number(Cell cell) { return cell.kind >= Kind::boolean && cell.kind <= Kind::real; }
 constexpr double real_in(Cell number) {

@@ -97,6 +97,7 @@ Cell time_arithmetic(Operator op, Cell left, Cell right) {
   if (op == Operator::minus && are(Kind::abstime, Kind::abstime)) {
     return reltime_cell(static_cast<double>(left.integer - right.integer));
   }
+  if (left.kind == Kind::boolean || right.kind == Kind::boolean) return error_cell;
   if (left.kind == Kind::reltime && is_number(right)) {
     if (op == Operator::times) return reltime_cell(left.real * real_in(right));
     if (op == Operator::divide) return reltime_cell(left.real / real_in(right));

@@ -165,8 +165,7 @@ void Printer::operation(const Operation& node) {
     case Form::any_of:
     case Form::chain: chain(node); break;
     case Form::unary:
-      if (node.operands[0].op == Operator::logical_not) out_ += ' ';
-      out_ += syntax_of(node.operands[0].op).text;
+      out_.append(" ").append(syntax_of(node.operands[0].op).text);
       part(operand(0));
       break;
     case Form::call: name(as_call(node).spelling); [[fallthrough]];

@@ -24,8 +24,10 @@ std::string normalised(std::string_view text) {
 }
 
 bool same(const json& expected, const Expr& expr) {
-  if (expected.is_object())
-    return normalised(expected["expr"].get<std::string>()) == normalised(to_text(expr));
+  if (expected.is_object()) {
+    const std::string shown = expr.literal() == nullptr ? to_text(expr) : to_text(*expr.literal());
+    return normalised(expected["expr"].get<std::string>()) == normalised(shown);
+  }
   const Value value = evaluate(expr, Ad());
   if (expected.is_array()) return value.as_list() && std::ranges::equal(expected, *value.as_list(), same);
   if (expr.literal() == nullptr) return false;
