@@ -1,6 +1,6 @@
 # `kettle` must start in a few milliseconds, so it links nothing that needs CAF, OpenSSL, SQLite or spdlog.
 kettle_library(kettle_cli SOURCES *.cpp */*.cpp EXCEPT "/main\\.cpp$"
-               USES kettle_client kettle_submit kettle_platform)
+               USES kettle_client kettle_submit kettle_platform kettle_keeper_support)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS KETTLE_VERSION="${PROJECT_VERSION}")
 
 add_executable(kettle main.cpp)

@@ -3,6 +3,8 @@
 // A line for each verb, in the order in which help lists them.
 // clang-format off
 #define KETTLE_VERBS(VERB) \
+  VERB(run) \
+  VERB(submit) \
   VERB(q) \
   VERB(status) \
   VERB(history) \
@@ -13,6 +15,10 @@
   VERB(release) \
   VERB(qedit) \
   VERB(prio) \
+  VERB(up) \
+  VERB(down) \
+  VERB(invite) \
+  VERB(join) \
   VERB(version)
 // clang-format on
 

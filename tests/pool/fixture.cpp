@@ -109,7 +109,11 @@ Outcome Command::wait() {
   return {*status_, out(), err()};
 }
 
-Node::Node(const TemporaryFolder& work) : work_(work.path()), home_(above_home_ / "home") {}
+Node::Node(const TemporaryFolder& work) : work_(work.path()), home_(above_home_ / "home") {
+  // Root keeps sandboxes in the home only if other accounts can reach it.
+  std::filesystem::permissions(above_home_.path(), std::filesystem::perms::others_exec,
+                               std::filesystem::perm_options::add);
+}
 
 Node::~Node() {
   const bool failed = ::testing::Test::HasFailure() || std::uncaught_exceptions() > 0;

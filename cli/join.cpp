@@ -1,0 +1,83 @@
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "cli/framework/verb.hpp"
+#include "cli/node/node_process.hpp"
+#include "messages/text.hpp"
+
+namespace kettle::cli {
+namespace {
+
+constexpr const char* invitation_variable = "KETTLE_INVITATION";
+constexpr std::size_t max_invitation_bytes = 4096;
+
+/// Stops at the end of the first line with anything on it, since someone who pastes one sends no more.
+Result<std::string> read_invitation(Console& console) {
+  const bool typed = ::isatty(STDIN_FILENO) == 1;
+  if (typed) console.note("Paste the line that `kettle invite` printed on the manager:");
+  std::string text;
+  for (char next = 0; ::read(STDIN_FILENO, &next, 1) == 1; text += next) {
+    if (next == '\n' && (typed || !trim(text).empty())) break;
+    if (text.size() == max_invitation_bytes) {
+      return fail(ErrorCode::limit_exceeded, "what is on standard input is too long to be an invitation");
+    }
+  }
+  return std::string(trim(text));
+}
+
+bool is_there(const std::filesystem::path& file) { return ::access(file.c_str(), F_OK) == 0; }
+
+/// An invitation is a secret, so the node gets it in its environment: anyone can read a command line.
+Result<> provide_invitation(const Home& home, const Arguments& arguments, Console& console) {
+  const char* given = std::getenv(invitation_variable);
+  if (given != nullptr && !trim(given).empty()) return {};
+  ::unsetenv(invitation_variable);
+  if (is_there(home.store())) return {};
+  const auto invitation = read_invitation(console);
+  if (!invitation) return fail(invitation.error());
+  if (!invitation->empty()) {
+    ::setenv(invitation_variable, invitation->c_str(), 1);
+    return {};
+  }
+  const bool may_name_a_file = arguments.has(config_option.name) || is_there(home.default_config());
+  if (may_name_a_file) return {};
+  return fail(ErrorCode::invalid_input,
+              "no invitation: run `kettle invite` on the manager, and give its line in KETTLE_INVITATION or "
+              "on standard input");
+}
+
+Result<int> run(const Arguments& arguments, Console& console) {
+  if (!arguments.operands().empty()) {
+    return fail(
+        ErrorCode::invalid_input,
+        "give the invitation in KETTLE_INVITATION or on standard input, where other users cannot see it");
+  }
+  auto flags = node_flags(arguments);
+  if (!flags) return fail(flags.error());
+  const auto home = Home::for_starting();
+  if (!home) return fail(home.error());
+  if (auto provided = provide_invitation(*home, arguments, console); !provided) return fail(provided.error());
+  flags->emplace_back("--join");
+  return start_as_asked(*home, std::move(*flags), arguments, console);
+}
+
+}  // namespace
+
+Verb join_verb() {
+  return {
+      .name = "join",
+      .summary = "Start a worker that runs a pool's jobs on this machine.",
+      .usage = "[OPTIONS] [< INVITATION]",
+      .description =
+          "The first time, it needs the line that `kettle invite` printed on the pool's manager, in "
+          "`KETTLE_INVITATION` or on standard input. Later starts in the same home need none. A worker only "
+          "dials out, so it may be behind NAT. `kettle down` stops it.",
+      .options = {config_option, cpus_option, memory_option, foreground_option},
+      .examples = {{"kettle invite | ssh worker kettle join", "Add the machine `worker` to this pool."},
+                   {"kettle join --cpus 4", "Come back to the pool, with four cores."}},
+      .run = run,
+  };
+}
+
+}  // namespace kettle::cli

@@ -1,0 +1,202 @@
+#include "cli/node/node_process.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "cli/framework/verb.hpp"
+#include "messages/text.hpp"
+#include "runtime/files/descriptor.hpp"
+#include "runtime/files/io.hpp"
+#include "runtime/platform/process_table.hpp"
+
+namespace kettle::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr int ready_descriptor = 3;
+constexpr int exit_home_taken = 3;
+constexpr std::string_view node_prefix = "kettle: ";
+constexpr std::size_t max_ready_bytes = 4096;
+constexpr auto look_again_after = 2ms;
+
+template <class Condition>
+bool wait_for(Duration limit, Condition holds) {
+  for (const auto deadline = Clock::now() + limit; !holds(); std::this_thread::sleep_for(look_again_after)) {
+    if (Clock::now() >= deadline) return false;
+  }
+  return true;
+}
+
+struct Pipe {
+  Descriptor reader;
+  Descriptor writer;
+};
+
+Result<Pipe> make_pipe(int flags) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC | flags) != 0) return fail(system_error("cannot make a pipe", errno));
+  return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+/// Puts the node's program in front of its flags, and its home in the environment.
+Result<NodeFlags> prepare_command(const Home& home, NodeFlags flags) {
+  std::error_code error;
+  const fs::path self = fs::canonical("/proc/self/exe", error);
+  if (error) return fail(system_error("/proc/self/exe", error.value()));
+  const fs::path folder = fs::absolute(home.folder(), error);
+  if (error) return fail(system_error(home.folder().native(), error.value()));
+  ::setenv("KETTLE_HOME", folder.c_str(), 1);
+  flags.insert(flags.begin(), self.parent_path().parent_path() / "libexec/kettle/kettle-node");
+  return flags;
+}
+
+std::vector<char*> as_argv(NodeFlags& command) {
+  std::vector<char*> argv;
+  for (std::string& word : command) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  return argv;
+}
+
+/// The node keeps nothing of the caller's open, so that `$(kettle up)` and `ssh HOST kettle up` return.
+Result<pid_t> spawn_detached(NodeFlags command, Descriptor diagnostics, Descriptor ready) {
+  posix_spawn_file_actions_t files;
+  ::posix_spawn_file_actions_init(&files);
+  ::posix_spawn_file_actions_adddup2(&files, diagnostics.get(), STDERR_FILENO);
+  ::posix_spawn_file_actions_adddup2(&files, ready.get(), ready_descriptor);
+  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  ::posix_spawn_file_actions_addclosefrom_np(&files, ready_descriptor + 1);
+
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::posix_spawnattr_setsigmask(&attributes, &signals);
+  ::sigfillset(&signals);
+  ::posix_spawnattr_setsigdefault(&attributes, &signals);
+  ::posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  pid_t pid = 0;
+  const int error =
+      ::posix_spawn(&pid, command[0].c_str(), &files, &attributes, as_argv(command).data(), environ);
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&files);
+  if (error != 0) return fail(system_error("cannot start " + command[0], error));
+  return pid;
+}
+
+/// The lines that are waiting in a pipe that does not block.
+std::vector<std::string> drain_lines(const Descriptor& pipe) {
+  std::string text(std::size_t{64} << 10U, '\0');
+  text.resize(static_cast<std::size_t>(std::max<ssize_t>(0, ::read(pipe.get(), text.data(), text.size()))));
+  std::vector<std::string> lines;
+  for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
+    end = std::min(text.find('\n', begin), text.size());
+    if (end > begin) lines.push_back(text.substr(begin, end - begin));
+  }
+  return lines;
+}
+
+/// Takes the reason from the end of `said`, if the node lived to give one.
+Error failure_to_start(const Home& home, int status, std::vector<std::string>& said) {
+  if (WIFSIGNALED(status) || said.empty()) {
+    const std::string how = WIFSIGNALED(status) ? fmt::format("was killed by signal {}", WTERMSIG(status))
+                                                : fmt::format("exited with {}", WEXITSTATUS(status));
+    return {ErrorCode::internal, fmt::format("the node {} as it started; see {}", how, home.log().native())};
+  }
+  const bool taken = WEXITSTATUS(status) == exit_home_taken;
+  Error error{taken ? ErrorCode::unavailable : ErrorCode::invalid_input, said.back()};
+  said.pop_back();
+  if (error.message.starts_with(node_prefix)) error.message.erase(0, node_prefix.size());
+  return error;
+}
+
+}  // namespace
+
+Result<NodeFlags> node_flags(const Arguments& arguments) {
+  if (auto cpus = arguments.integer(cpus_option.name, 0); !cpus) return fail(cpus.error());
+  if (auto memory = arguments.integer(memory_option.name, 1); !memory) return fail(memory.error());
+  NodeFlags flags;
+  for (const Option& option : {config_option, cpus_option, memory_option, listen_option}) {
+    if (auto value = arguments.value(option.name)) {
+      flags.insert(flags.end(), {fmt::format("--{}", option.name), *value});
+    }
+  }
+  return flags;
+}
+
+Result<std::string> start_node(const Home& home, NodeFlags flags, Console& console) {
+  flags.insert(flags.end(), {"--ready-fd", std::to_string(ready_descriptor)});
+  auto command = prepare_command(home, std::move(flags));
+  if (!command) return fail(command.error());
+  auto diagnostics = make_pipe(O_NONBLOCK);
+  if (!diagnostics) return fail(diagnostics.error());
+  auto ready = make_pipe(0);
+  if (!ready) return fail(ready.error());
+  const auto pid =
+      spawn_detached(std::move(*command), std::move(diagnostics->writer), std::move(ready->writer));
+  if (!pid) return fail(pid.error());
+
+  Result<std::string> line = read_all(ready->reader.get(), max_ready_bytes, "the node's first words");
+  const bool died = line && line->empty();
+  int status = 0;
+  if (died) ::waitpid(*pid, &status, 0);
+  std::vector<std::string> said = drain_lines(diagnostics->reader);
+  if (died) line = fail(failure_to_start(home, status, said));
+  for (const std::string& warning : said) console.note(warning);
+  return line.map([](const std::string& text) { return std::string(trim(text)); });
+}
+
+Result<int> start_as_asked(const Home& home, NodeFlags flags, const Arguments& arguments, Console& console) {
+  if (arguments.has(foreground_option.name)) {
+    auto command = prepare_command(home, std::move(flags));
+    if (!command) return fail(command.error());
+    ::execv(command->front().c_str(), as_argv(*command).data());
+    const int error = errno;
+    return fail(system_error("cannot start " + command->front(), error));
+  }
+  const auto line = start_node(home, std::move(flags), console);
+  if (!line) return fail(line.error());
+  console.print("Up as " + printable(*line) + "\n");
+  return exit_success;
+}
+
+Result<std::optional<pid_t>> running_node(const Home& home) {
+  const std::string path = home.pid_file();
+  // A node takes the lock a moment before it writes its pid.
+  for (const auto deadline = Clock::now() + 1s; Clock::now() < deadline;) {
+    const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file && errno == ENOENT) return std::nullopt;
+    if (!file) return fail(system_error(path, errno));
+    if (::flock(file.get(), LOCK_SH | LOCK_NB) == 0) return std::nullopt;
+    if (errno != EWOULDBLOCK) return fail(system_error(path, errno));
+    const auto pid = whole_number(trim(read_all(file.get(), 32, path).value_or("")));
+    if (pid && *pid > 0 && *pid <= std::numeric_limits<pid_t>::max()) return static_cast<pid_t>(*pid);
+    std::this_thread::sleep_for(look_again_after);
+  }
+  return fail(ErrorCode::internal, path + " is locked, but holds no process id");
+}
+
+bool wait_until_gone(const Home& home, pid_t pid, Duration limit) {
+  const bool ended = wait_for(limit, [&] {
+    const auto process = platform::find_process(pid);
+    return (!process || process->is_zombie) && running_node(home).value_or(std::nullopt) != pid;
+  });
+  // The pid lasts until its parent collects it, which a container's first process may never do.
+  if (ended) wait_for(1s, [&] { return ::waitpid(pid, nullptr, WNOHANG) == pid || ::kill(pid, 0) != 0; });
+  return ended;
+}
+
+}  // namespace kettle::cli

@@ -1,0 +1,161 @@
+#include "cli/run/cluster_watch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ctime>
+#include <limits>
+
+#include "cli/framework/paging.hpp"
+#include "cli/run/interruption.hpp"
+#include "cli/run/misfit.hpp"
+#include "messages/collector.hpp"
+#include "messages/matching.hpp"
+
+namespace kettle::cli {
+namespace {
+
+using classad::Ad;
+
+/// No stream is this long, so the reply says where the stream ends.
+constexpr EventNumber past_every_event{std::numeric_limits<std::int64_t>::max()};
+
+/// `take` returns whether to go on.
+template <class Query, class Take>
+Result<> for_each_job(Client& client, Query query, Take take) {
+  return for_each_page(client, std::move(query),
+                       [&](const auto& page) { return std::ranges::all_of(page.jobs, take); });
+}
+
+Proc proc_of(const Ad& job) { return static_cast<Proc>(classad::integer_of("ProcId"_attr, job).value_or(0)); }
+
+std::string error_file_of(const Ad& job) {
+  const std::string file = classad::string_of("Err"_attr, job).value_or("");
+  if (file.empty() || file == "/dev/null") return {};
+  return std::filesystem::path(classad::string_of("Iwd"_attr, job).value_or("")) / file;
+}
+
+}  // namespace
+
+ClusterWatch::ClusterWatch(NodeInUse& node, const Submitted& submitted, SuccessCode success_code)
+    : node_(node),
+      cluster_(submitted.cluster),
+      read_through_(submitted.events_after),
+      tally_(submitted.job_count, std::move(success_code)) {}
+
+Result<bool> ClusterWatch::read_events(std::uint32_t wait_ms) {
+  const auto page = node_.client().call(ReadEvents{read_through_, cluster_, wait_ms});
+  if (!page && page.error().code == ErrorCode::not_found) return recount().map([] { return true; });
+  if (!page) return fail(page.error());
+  for (const JobEvent& event : page->events) tally_.apply(event);
+  read_through_ = page->through;
+  return !page->events.empty();
+}
+
+Result<> ClusterWatch::read_holds() {
+  bool any_held = false;
+  auto summarized = for_each_page(node_.client(), SummarizeJobs{jobs_with({})}, [&](const SummaryPage& page) {
+    any_held = std::ranges::any_of(page.clusters, [](const ClusterSummary& part) { return part.held > 0; });
+    return !any_held;
+  });
+  if (!any_held) return summarized;
+  return for_each_job(node_.client(), QueryJobs{jobs_with(JobStatus::held), Tally::attributes_read()},
+                      [&](const Ad& job) {
+                        tally_.observe(job);
+                        return true;
+                      });
+}
+
+/// For when events have been lost. The stream's end is found first and the history is read last, so whatever
+/// changes meanwhile is seen at least once.
+Result<> ClusterWatch::recount() {
+  Client& client = node_.client();
+  const auto end = client.call(ReadEvents{past_every_event, cluster_});
+  if (!end) return fail(end.error());
+  std::uint64_t seen = 0;
+  const auto observe = [&](const Ad& job) {
+    tally_.observe(job);
+    ++seen;
+    return true;
+  };
+  auto read = for_each_job(client, QueryJobs{jobs_with({}), Tally::attributes_read()}, observe);
+  const std::uint64_t queued = seen;
+  if (read) read = for_each_job(client, QueryHistory{jobs_with({}), Tally::attributes_read()}, observe);
+  if (!read) return read;
+  if (counts().unfinished() > queued) {
+    return fail(ErrorCode::not_found,
+                fmt::format("the node has no record of some jobs of cluster {}", cluster_.value));
+  }
+  read_through_ = end->through;
+  return {};
+}
+
+Result<StuckJobs> ClusterWatch::held_jobs() {
+  StuckJobs held;
+  if (counts().held == 0) return held;
+  const QueryJobs query{jobs_with(JobStatus::held),
+                        Projection(std::vector<std::string>{"ProcId", "HoldReason"})};
+  const auto read = for_each_job(node_.client(), query, [&](const Ad& job) {
+    held.add({cluster_, proc_of(job)},
+             classad::string_of("HoldReason"_attr, job).value_or("no reason was given"));
+    return true;
+  });
+  return read.map([&] { return held; });
+}
+
+Result<std::vector<Ad>> ClusterWatch::empty_machines() {
+  std::vector<Ad> machines;
+  const auto read = for_each_page(node_.client(), QueryMachines{"PartitionableSlot"}, [&](MachinePage& page) {
+    for (Ad& slot : page.slots) machines.push_back(when_empty(std::move(slot)));
+    return true;
+  });
+  return read.map([&] { return machines; });
+}
+
+Result<StuckJobs> ClusterWatch::misfits(std::span<const Ad> machines) {
+  StuckJobs misfits;
+  const UnixSeconds now = std::time(nullptr);
+  const auto read = for_each_job(node_.client(), QueryJobs{jobs_with(JobStatus::idle)}, [&](const Ad& job) {
+    const auto why = why_misfit(job, machines, now);
+    if (why) misfits.add({cluster_, proc_of(job)}, *why);
+    return why && !interrupted();
+  });
+  return read.map([&] { return misfits; });
+}
+
+std::vector<FailedJob> ClusterWatch::failed_jobs() {
+  std::vector<FailedJob> failed;
+  for (const auto& [proc, exit] : tally_.first_failures()) {
+    FailedJob& job = failed.emplace_back(FailedJob{{cluster_, proc}, exit});
+    const auto ad = find_ended(proc, std::vector<std::string>{"Err", "Iwd"});
+    if (ad) job.error_file = error_file_of(*ad);
+    if (!ad) job.error_tail = fail(ad.error());
+    if (!job.error_file.empty()) job.error_tail = tail_of(job.error_file);
+  }
+  return failed;
+}
+
+/// A job that has ended is still in the queue if it asked to be left there.
+Result<Ad> ClusterWatch::find_ended(Proc proc, const Projection& attributes) {
+  const JobSelection selection{.jobs = {{cluster_, proc}}};
+  Result<Ad> found = fail(ErrorCode::not_found, "the node has no record of the job");
+  const auto keep = [&](const Ad& job) {
+    found = job;
+    return false;
+  };
+  auto read = for_each_job(node_.client(), QueryJobs{selection, attributes}, keep);
+  if (read && !found) read = for_each_job(node_.client(), QueryHistory{selection, attributes, 1}, keep);
+  return read ? found : fail(read.error());
+}
+
+Result<> ClusterWatch::remove_all(std::string reason) {
+  const ActOnJobs request{jobs_with({}), RemoveJobs{std::move(reason)}};
+  return for_each_page(node_.client(), request, [](const ActionPage&) { return true; });
+}
+
+JobSelection ClusterWatch::jobs_with(std::optional<JobStatus> status) const {
+  return {.jobs = {{cluster_, std::nullopt}},
+          .constraint = status ? fmt::format("JobStatus == {}", static_cast<int>(*status)) : ""};
+}
+
+}  // namespace kettle::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "cli/run/node_in_use.hpp"
+#include "cli/run/summary.hpp"
+
+namespace kettle::cli {
+
+/// Keeps a tally of one cluster up to date, and asks the node about its jobs.
+class ClusterWatch {
+ public:
+  ClusterWatch(NodeInUse& node, const Submitted& submitted, SuccessCode success_code);
+
+  [[nodiscard]] const JobCounts& counts() const { return tally_.counts(); }
+
+  /// Takes in the next events, waiting up to `wait_ms` for one. False if there were none.
+  Result<bool> read_events(std::uint32_t wait_ms);
+  /// Takes in the jobs that were submitted on hold, which no event need report.
+  Result<> read_holds();
+
+  Result<StuckJobs> held_jobs();
+  Result<std::vector<classad::Ad>> empty_machines();
+  /// The idle jobs that fit none of the machines, up to the first that does fit.
+  Result<StuckJobs> misfits(std::span<const classad::Ad> machines);
+  std::vector<FailedJob> failed_jobs();
+  Result<> remove_all(std::string reason);
+
+ private:
+  [[nodiscard]] JobSelection jobs_with(std::optional<JobStatus> status) const;
+  Result<> recount();
+  Result<classad::Ad> find_ended(Proc proc, const Projection& attributes);
+
+  NodeInUse& node_;
+  ClusterId cluster_;
+  EventNumber read_through_;
+  Tally tally_;
+};
+
+}  // namespace kettle::cli

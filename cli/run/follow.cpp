@@ -1,0 +1,151 @@
+#include "cli/run/follow.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+
+#include <cstdlib>
+#include <thread>
+
+#include "cli/run/cluster_watch.hpp"
+#include "cli/run/interruption.hpp"
+#include "cli/run/progress.hpp"
+#include "runtime/files/io.hpp"
+
+namespace kettle::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// How soon the bar's clock and an interruption are attended to when no event comes.
+constexpr std::uint32_t tick_ms = 200;
+/// Lets events gather, so that a fast run is not slowed by being asked about each job.
+constexpr Duration gathering_time = 10ms;
+/// How long a node that has just started is given to advertise a machine.
+constexpr Duration machine_grace = 10s;
+/// A job that is removed has a while to stop by itself.
+constexpr Duration removal_patience = 60s;
+
+/// 0 if standard error cannot show a bar.
+std::size_t terminal_columns() {
+  const char* kind = std::getenv("TERM");
+  winsize size{};
+  if ((kind != nullptr && std::string_view(kind) == "dumb") ||
+      ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0) {
+    return 0;
+  }
+  return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+/// Progress that cannot be shown is no reason to give up the jobs.
+void show(std::string_view text) { static_cast<void>(write_all(STDERR_FILENO, text, "standard error")); }
+
+class Follower {
+ public:
+  Follower(NodeInUse& node, const Submitted& submitted, SuccessCode success_code, Console& console)
+      : node_(node),
+        console_(console),
+        watch_(node, submitted, std::move(success_code)),
+        summary_{submitted.cluster} {}
+
+  Result<RunSummary> run() {
+    Result<> outcome = despite_restarts([&] { return watch_.read_holds(); });
+    if (outcome) outcome = despite_restarts([&] { return wait_for_end(); });
+    show(view_.clear());
+    if (outcome) outcome = despite_restarts([&] { return summarize(); });
+    if (outcome && summary_.counts.unfinished() > 0 && (summary_.interrupted || node_.is_temporary())) {
+      outcome = despite_restarts([&] { return remove_unfinished(); });
+    }
+    if (outcome) return summary_;
+    return fail(outcome.error().code, fmt::format("cluster {} may still be in the queue: {}",
+                                                  summary_.cluster.value, outcome.error().message));
+  }
+
+ private:
+  template <class Step>
+  Result<> despite_restarts(Step step) {
+    for (;;) {
+      Result<> outcome = step();
+      if (outcome || outcome.error().code != ErrorCode::unavailable) return outcome;
+      show(view_.clear());
+      console_.note("Lost the node; waiting for it to come back.");
+      if (auto back = node_.reconnect(console_); !back) return back;
+      // A node that is on its way down may still take a connection.
+      std::this_thread::sleep_for(std::chrono::milliseconds(tick_ms));
+    }
+  }
+
+  Result<> wait_for_end() {
+    const JobCounts& counts = watch_.counts();
+    while (counts.unfinished() > 0 && !interrupted()) {
+      const bool seems_stuck = counts.running == 0 && counts.idle == summary_.misfits.count();
+      const auto news = watch_.read_events(seems_stuck ? 0 : tick_ms);
+      if (!news) return fail(news.error());
+      if (counts.unfinished() > 0) show(view_.update(counts, Clock::now(), terminal_columns()));
+      if (*news) {
+        summary_.misfits = {};
+        if (counts.unfinished() > 0) std::this_thread::sleep_for(gathering_time);
+      } else if (seems_stuck) {
+        break;
+      } else if (auto looked = look_for_misfits(); !looked) {
+        return looked;
+      }
+    }
+    return {};
+  }
+
+  /// Another pool may gain a machine at any time, so only a temporary node's are final.
+  Result<> look_for_misfits() {
+    if (watch_.counts().running > 0 || Clock::now() < next_look_ || !node_.is_temporary()) return {};
+    // A manager that is out of reach offers none. If it is this node that has gone, the next read says so.
+    const auto machines = watch_.empty_machines().value_or(std::vector<classad::Ad>());
+    if (!machines.empty()) machine_seen_at_ = Clock::now();
+    if (machines.empty() && Clock::now() - machine_seen_at_ < machine_grace) return {};
+    auto misfits = watch_.misfits(machines);
+    if (!misfits) return fail(misfits.error());
+    summary_.misfits = std::move(*misfits);
+    next_look_ = Clock::now() + 1s;
+    return {};
+  }
+
+  Result<> summarize() {
+    summary_.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+    summary_.counts = watch_.counts();
+    summary_.interrupted = interrupted();
+    summary_.failed = watch_.failed_jobs();
+    return watch_.held_jobs().map([&](StuckJobs held) { summary_.held = std::move(held); });
+  }
+
+  Result<> remove_unfinished() {
+    if (summary_.interrupted)
+      console_.note("Removing the jobs. Another Ctrl-C stops waiting for them to go.");
+    auto removed =
+        watch_.remove_all(summary_.interrupted ? "kettle run was interrupted"
+                                               : "the job could not go on, and kettle run has ended");
+    if (!removed) return removed;
+    summary_.unfinished_removed = true;
+    for (const auto deadline = Clock::now() + removal_patience;
+         watch_.counts().unfinished() > 0 && Clock::now() < deadline;) {
+      if (auto read = watch_.read_events(tick_ms); !read) return fail(read.error());
+    }
+    return {};
+  }
+
+  NodeInUse& node_;
+  Console& console_;
+  ClusterWatch watch_;
+  RunSummary summary_;
+  Instant start_ = Clock::now();
+  ProgressView view_{start_};
+  Instant machine_seen_at_ = start_;
+  Instant next_look_ = start_;
+};
+
+}  // namespace
+
+Result<RunSummary> follow_to_end(NodeInUse& node, const Submitted& submitted, SuccessCode success_code,
+                                 Console& console) {
+  return Follower(node, submitted, std::move(success_code), console).run();
+}
+
+}  // namespace kettle::cli

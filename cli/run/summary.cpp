@@ -1,0 +1,132 @@
+#include "cli/run/summary.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "cli/run/progress.hpp"
+#include "messages/text.hpp"
+#include "runtime/files/descriptor.hpp"
+
+namespace kettle::cli {
+namespace {
+
+constexpr std::size_t reasons_kept = 10;
+constexpr std::size_t tail_lines = 5;
+constexpr off_t tail_bytes = 2048;
+
+std::string jobs(std::uint32_t count) { return fmt::format("{} job{}", count, count == 1 ? "" : "s"); }
+
+std::string how_it_ended(const ExitStatus& exit) {
+  if (const auto* killed = std::get_if<KilledBy>(&exit))
+    return fmt::format("was killed by signal {}", killed->signal);
+  return fmt::format("exited with code {}", std::get<ExitedWith>(exit).code);
+}
+
+std::string describe(const FailedJob& job) {
+  std::string text = fmt::format("Job {} {}. ", to_string(job.id), how_it_ended(job.exit));
+  const std::string file = printable(job.error_file);
+  if (!job.error_tail) {
+    return text +
+           fmt::format("Its standard error cannot be read: {}\n", printable(job.error_tail.error().message));
+  }
+  if (file.empty()) return text + "Its standard error went to /dev/null; `error = FILE` would keep it.\n";
+  if (job.error_tail->empty()) return text + fmt::format("Its standard error, {}, is empty.\n", file);
+  text += fmt::format("The end of {}:\n", file);
+  for (const std::string& line : *job.error_tail) text += "    " + printable(line) + "\n";
+  return text;
+}
+
+std::string describe_failures(const RunSummary& summary) {
+  std::string text;
+  for (const FailedJob& job : summary.failed) text += describe(job);
+  if (const std::size_t more = summary.counts.failed - summary.failed.size(); more > 0) {
+    text += fmt::format("{} more failed; `kettle history {} -af:j ExitCode ExitSignal` lists every job.\n",
+                        more, summary.cluster.value);
+  }
+  return text;
+}
+
+std::string describe(const StuckJobs& stuck, std::string_view of_one, std::string_view of_many) {
+  std::string text;
+  std::uint32_t unnamed = stuck.count();
+  for (const StuckJobs::Group& group : stuck.groups()) {
+    const std::string who =
+        group.count == 1 ? std::string(of_one) : fmt::format("and {} more {}", group.count - 1, of_many);
+    text += fmt::format("Job {} {}: {}\n", to_string(group.first), who, printable(group.reason));
+    unnamed -= group.count;
+  }
+  if (unnamed > 0) text += fmt::format("{} more {}.\n", unnamed, unnamed == 1 ? of_one : of_many);
+  return text;
+}
+
+std::string describe_unfinished(const RunSummary& summary) {
+  const std::uint32_t count = summary.counts.unfinished();
+  if (count == 0) return {};
+  if (summary.unfinished_removed) {
+    return fmt::format("{}Removed the {} that had not finished.\n",
+                       summary.interrupted ? "Interrupted. " : "", jobs(count));
+  }
+  return fmt::format(
+      "Still in the queue: {0}. See `kettle q {1}`, then `kettle release {1}` or `kettle rm {1}`.\n",
+      jobs(count), summary.cluster.value);
+}
+
+std::string verdict(const RunSummary& summary) {
+  const JobCounts& counts = summary.counts;
+  std::string text = fmt::format("{} of {} succeeded in {}", counts.succeeded, jobs(counts.total()),
+                                 brief_duration(summary.seconds));
+  const auto add = [&](std::uint32_t count, std::string_view what) {
+    if (count > 0) text += fmt::format(", {} {}", count, what);
+  };
+  add(counts.failed, "failed");
+  add(counts.held, "held");
+  add(counts.idle + counts.running, summary.interrupted ? "interrupted" : "could not start");
+  add(counts.removed, "removed");
+  return text + ".\n";
+}
+
+}  // namespace
+
+void StuckJobs::add(JobId job, std::string reason) {
+  ++count_;
+  const auto group = std::ranges::find(groups_, reason, &Group::reason);
+  if (group != groups_.end()) {
+    ++group->count;
+  } else if (groups_.size() < reasons_kept) {
+    groups_.push_back({job, 1, std::move(reason)});
+  }
+}
+
+Result<std::vector<std::string>> tail_of(const std::string& path) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  struct stat facts {};
+  if (!file || ::fstat(file.get(), &facts) != 0) return fail(system_error(path, errno));
+  if (!S_ISREG(facts.st_mode)) return fail(ErrorCode::invalid_input, path + " is not a regular file");
+  std::string end(tail_bytes, '\0');
+  const ssize_t count =
+      ::pread(file.get(), end.data(), end.size(), std::max<off_t>(0, facts.st_size - tail_bytes));
+  if (count < 0) return fail(system_error(path, errno));
+
+  std::vector<std::string> lines;
+  std::string_view rest(end.data(), static_cast<std::size_t>(count));
+  while (lines.size() < tail_lines) {
+    rest = rest.substr(0, rest.find_last_not_of("\r\n") + 1);
+    if (rest.empty()) break;
+    const std::size_t begin = rest.find_last_of("\r\n") + 1;
+    const bool cut_short = begin == 0 && facts.st_size > tail_bytes;
+    lines.insert(lines.begin(), (cut_short ? "..." : "") + std::string(rest.substr(begin)));
+    rest = rest.substr(0, begin);
+  }
+  return lines;
+}
+
+std::string to_text(const RunSummary& summary) {
+  return describe_failures(summary) + describe(summary.held, "is held", "are held") +
+         describe(summary.misfits, "fits no machine", "fit no machine") + describe_unfinished(summary) +
+         verdict(summary);
+}
+
+}  // namespace kettle::cli

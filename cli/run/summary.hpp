@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/run/tally.hpp"
+
+namespace kettle::cli {
+
+struct FailedJob {
+  JobId id;
+  ExitStatus exit;
+  /// Empty if its standard error was not kept.
+  std::string error_file;
+  /// The last lines of that file, or why it cannot be read.
+  Result<std::vector<std::string>> error_tail;
+};
+
+/// Jobs that cannot go on, grouped by the reason. Past the first few reasons they are only counted.
+class StuckJobs {
+ public:
+  struct Group {
+    JobId first;
+    std::uint32_t count = 0;
+    std::string reason;
+  };
+
+  void add(JobId job, std::string reason);
+  [[nodiscard]] std::uint32_t count() const { return count_; }
+  [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
+
+ private:
+  std::vector<Group> groups_;
+  std::uint32_t count_ = 0;
+};
+
+/// How a run ended. It is taken before the run removes any job.
+struct RunSummary {
+  ClusterId cluster;
+  JobCounts counts;
+  double seconds = 0;
+  std::vector<FailedJob> failed;
+  StuckJobs held;
+  StuckJobs misfits;
+  bool interrupted = false;
+  /// Whether the unfinished jobs were taken out of the queue.
+  bool unfinished_removed = false;
+};
+
+/// The last few lines of a regular file, of which only the end is read.
+Result<std::vector<std::string>> tail_of(const std::string& path);
+
+std::string to_text(const RunSummary& summary);
+std::string to_json(const RunSummary& summary);
+
+}  // namespace kettle::cli

@@ -1,0 +1,52 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/run/summary.hpp"
+
+namespace kettle::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json json_of(const FailedJob& job) {
+  const auto* exited = std::get_if<ExitedWith>(&job.exit);
+  const auto* killed = std::get_if<KilledBy>(&job.exit);
+  return {{"job", to_string(job.id)},
+          {"exit_code", exited != nullptr ? Json(exited->code) : Json()},
+          {"signal", killed != nullptr ? Json(killed->signal) : Json()},
+          {"error_file", job.error_file.empty() ? Json() : Json(job.error_file)},
+          {"error_tail", job.error_tail && !job.error_file.empty() ? Json(*job.error_tail) : Json()}};
+}
+
+Json json_of(const StuckJobs& stuck) {
+  Json groups = Json::array();
+  for (const StuckJobs::Group& group : stuck.groups()) {
+    groups.push_back(
+        {{"first_job", to_string(group.first)}, {"jobs", group.count}, {"reason", group.reason}});
+  }
+  return groups;
+}
+
+}  // namespace
+
+std::string to_json(const RunSummary& summary) {
+  Json failures = Json::array();
+  for (const FailedJob& job : summary.failed) failures.push_back(json_of(job));
+  const JobCounts& counts = summary.counts;
+  const Json json{{"cluster", summary.cluster.value},
+                  {"jobs", counts.total()},
+                  {"succeeded", counts.succeeded},
+                  {"failed", counts.failed},
+                  {"removed", counts.removed},
+                  {"held", counts.held},
+                  {"idle", counts.idle},
+                  {"running", counts.running},
+                  {"seconds", summary.seconds},
+                  {"interrupted", summary.interrupted},
+                  {"still_queued", summary.unfinished_removed ? 0 : counts.unfinished()},
+                  {"first_failures", failures},
+                  {"holds", json_of(summary.held)},
+                  {"misfits", json_of(summary.misfits)}};
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace kettle::cli
