@@ -2,11 +2,6 @@
 
 // What `kettle submit` and `kettle run` share: from a submit file to a queued cluster.
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "cli/framework/console.hpp"
 #include "config/submit/cluster.hpp"
 #include "config/submit/reading/reader.hpp"
@@ -14,14 +9,8 @@
 
 namespace kettle::cli {
 
-/// A submit file that has been read and checked.
-struct Submission {
-  ClusterDescription description;
-  /// With 0 there is nothing to submit, and a warning has said so.
-  std::uint32_t job_count = 0;
-  /// The first job of each statement, and those that ask for the most.
-  std::vector<submit::SampleJob> samples;
-};
+/// A submit file that has been read and checked. If it makes no job, a warning has said so.
+using Submission = submit::Reading;
 
 /// Reads and checks a submit file, and prints its warnings. It needs no node. An error gives file and line.
 Result<Submission> prepare_submission(const submit::Request& request, Console& console);

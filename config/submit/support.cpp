@@ -52,6 +52,12 @@ const std::vector<Refusal>& refusals() {
   return all;
 }
 
+std::array<Refusal, 3> attributes_with_paths() {
+  return {{{"transfer_input_files", "TransferInput"_attr},
+           {"transfer_output_remaps", "TransferOutputRemaps"_attr},
+           {"input", "In"_attr}}};
+}
+
 tl::unexpected<Error> lacks(std::string_view command, std::string_view feature) {
   return fail(ErrorCode::unsupported, fmt::format("{}: Kettle does not support {}", command, feature));
 }
@@ -66,10 +72,7 @@ bool asks_for_something(const classad::Expr* expr) {
 Result<> check_transfers(const Ad& job) {
   const std::string when = classad::string_of("WhenToTransferOutput"_attr, job).value_or("ON_EXIT");
   if (!equal_ignoring_case(when, "ON_EXIT")) return lacks("when_to_transfer_output", printable(when));
-  const std::array<Refusal, 3> with_paths = {{{"transfer_input_files", "TransferInput"_attr},
-                                              {"transfer_output_remaps", "TransferOutputRemaps"_attr},
-                                              {"input", "In"_attr}}};
-  for (const Refusal& each : with_paths) {
+  for (const Refusal& each : attributes_with_paths()) {
     const classad::Value value = classad::evaluate(each.attribute, job);
     const std::string_view paths = value.as_string().value_or("");
     if (paths.find("://") == std::string_view::npos) continue;
@@ -93,6 +96,15 @@ Result<> check_supported(const Ad& job) {
     }
   }
   return check_transfers(job);
+}
+
+bool support_depends_on(std::span<const Name> attributes) {
+  return std::ranges::any_of(attributes, [](Name name) {
+    const auto is_about_it = [name](const Refusal& refusal) { return refusal.attribute == name; };
+    return name == "JobUniverse"_attr || name == "WhenToTransferOutput"_attr ||
+           std::ranges::any_of(refusals(), is_about_it) ||
+           std::ranges::any_of(attributes_with_paths(), is_about_it);
+  });
 }
 
 bool is_protected(Name name) {

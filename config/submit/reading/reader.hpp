@@ -50,7 +50,7 @@ struct Reading {
   ClusterDescription description;
   /// With 0, the description has no statement.
   std::uint32_t job_count = 0;
-  /// The first job of each statement, and those that ask for the most, up to a bound.
+  /// Of each statement, the first job and those that ask for the most, unless they are like earlier ones.
   std::vector<SampleJob> samples;
 };
 

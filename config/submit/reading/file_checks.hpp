@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "config/submit/reading/draft.hpp"
+
+namespace kettle::submit {
+
+/// Checks the files that jobs name. It remembers a bounded number, so that what many jobs share is looked at
+/// once. What must stop the submission is thrown as a `Fault`, and the rest is a warning.
+class FileChecks {
+ public:
+  explicit FileChecks(Draft& draft) : draft_(draft) {}
+
+  void begin_statement(std::size_t statement) { statement_ = statement; }
+
+  void check_folder(const classad::Ad& job);
+  /// These two give the size in KiB.
+  std::uint64_t check_executable(const classad::Ad& job);
+  std::uint64_t check_inputs(const classad::Ad& job);
+  /// That no earlier job writes to the same file.
+  void check_outputs(const classad::Ad& job);
+
+  /// Gives the warnings that count something.
+  void finish();
+
+ private:
+  void check_script(const std::string& path);
+  std::uint64_t input_size(std::string_view command, std::string_view folder, std::string_view name);
+  void check_base_names(const std::vector<std::string_view>& inputs);
+  void note_output(std::string_view command, std::string_view folder, std::string_view name);
+
+  Draft& draft_;
+  std::size_t statement_ = 0;
+  std::string last_folder_;
+  std::unordered_map<std::string, std::uint64_t> executables_;
+  std::unordered_map<std::string, std::uint64_t> inputs_;
+  std::unordered_set<std::size_t> output_hashes_;
+  std::uint64_t missing_inputs_ = 0;
+  Place last_missing_;
+};
+
+}  // namespace kettle::submit

@@ -1,0 +1,157 @@
+#include "config/submit/reading/items.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "config/submit/limits.hpp"
+#include "config/submit/translation/rules.hpp"
+
+namespace kettle::submit {
+namespace {
+
+using Source = QueueLine::Source;
+
+constexpr std::string_view list_separators = ", \t";
+
+class Gatherer {
+ public:
+  Gatherer(Draft& draft, Place place, const QueueLine& line, QueueStatement& statement)
+      : draft_(draft), place_(place), line_(line), statement_(statement) {}
+
+  void gather(Lines& lines) {
+    const bool by_line = line_.source == Source::from || line_.source == Source::from_table;
+    if (by_line && !line_.in_parentheses) {
+      read_list();
+    } else {
+      if (!line_.rest.empty()) take_line(line_.rest);
+      if (line_.continues) take_rest_of_list(lines);
+    }
+    keep_slice();
+  }
+
+ private:
+  void take_rest_of_list(Lines& lines) {
+    while (const auto text = lines.next_statement()) {
+      if (text->starts_with(')')) return;
+      if (!text->empty()) take_line(*text);
+    }
+    refuse("the list is not closed: end it with a line that begins with `)`");
+  }
+
+  void read_list() {
+    const std::string& name = line_.rest;
+    const bool is_command = name.ends_with('|');
+    const std::string text = is_command
+                                 ? output_of(draft_.host, name.substr(0, name.size() - 1), limits::item_bytes)
+                                 : or_refuse(draft_.host.read(name, limits::item_bytes));
+    Lines lines(text);
+    try {
+      while (const auto item = lines.next()) {
+        if (!trim(*item).empty()) take_line(trim(*item));
+      }
+    } catch (const Fault& fault) {
+      throw PlacedFault({name, lines.number()}, fault.to_error());
+    }
+  }
+
+  void take_line(std::string_view text) {
+    if (line_.source == Source::from) return add(text);
+    if (line_.source == Source::from_table) return take_table_row(text);
+    for (const std::string_view word : split(text, list_separators)) {
+      line_.source == Source::in ? add(word) : take_matches(std::string(word));
+    }
+  }
+
+  /// The first row names the columns, which only commas separate.
+  void take_table_row(std::string_view text) {
+    if (!std::exchange(had_header_, true)) {
+      const auto names = split(text, ",");
+      if (statement_.variables.empty()) statement_.variables.assign(names.begin(), names.end());
+      return;
+    }
+    std::string row(text);
+    if (statement_.variables.size() > 1) std::ranges::replace(row += ',', ',', field_separator);
+    add(row);
+  }
+
+  void take_matches(const std::string& pattern) {
+    bool matched = false;
+    for (const std::string& path : draft_.host.glob(pattern)) {
+      const bool is_folder = path.ends_with('/');
+      if (line_.source == (is_folder ? Source::matching_files : Source::matching_folders)) continue;
+      matched = true;
+      if (matched_.insert(path).second) add(path);
+    }
+    if (matched) return;
+    const char* const wanted = line_.source == Source::matching_folders ? "folder" : "file";
+    draft_.warn("no match " + pattern, place_,
+                fmt::format("{} matches no {}. Patterns start from the submit folder, {}", quote(pattern),
+                            wanted, quote(draft_.description.directory)));
+  }
+
+  void add(std::string_view item) {
+    if (found_.size() >= limits::jobs ||
+        found_.memory_bytes() + draft_.description.items.memory_bytes() > limits::item_bytes) {
+      refuse_excess(fmt::format("one submission may have at most {} items, of {} bytes in all", limits::jobs,
+                                limits::item_bytes));
+    }
+    if (!has_odd_item_ && std::ranges::any_of(item, [](char c) { return (c & 0x80) != 0; })) advise_on(item);
+    found_.push_back(item);
+  }
+
+  /// An invisible character where fields part, or at either end, would pass unseen into a file's name.
+  void advise_on(std::string_view item) {
+    const auto odd = odd_character_in(item);
+    has_odd_item_ = odd && odd->find("space") != std::string::npos;
+    if (has_odd_item_) draft_.warn("odd item", place_, fmt::format("the item {} has {}", quote(item), *odd));
+  }
+
+  void keep_slice() {
+    const Slice slice = line_.slice.value_or(Slice());
+    const auto size = static_cast<std::int64_t>(found_.size());
+    const auto bounded = [size](std::int64_t index) {
+      return std::clamp<std::int64_t>(index < 0 ? size + index : index, 0, size);
+    };
+    const std::int64_t start = bounded(slice.start.value_or(0));
+    const std::int64_t step = std::min(slice.step, size + 1);
+    statement_.first_row = static_cast<std::uint32_t>(start);
+    statement_.row_step = static_cast<std::uint32_t>(step);
+    ItemList& items = draft_.description.items;
+    if (!line_.slice && items.empty()) {
+      statement_.item_count = static_cast<std::uint32_t>(size);
+      items = std::move(found_);
+      return;
+    }
+    for (std::int64_t row = start; row < bounded(slice.end.value_or(size)); row += step) {
+      items.push_back(found_[static_cast<std::size_t>(row)]);
+      ++statement_.item_count;
+    }
+  }
+
+  Draft& draft_;
+  Place place_;
+  const QueueLine& line_;
+  QueueStatement& statement_;
+  ItemList found_;
+  std::unordered_set<std::string> matched_;
+  bool had_header_ = false;
+  bool has_odd_item_ = false;
+};
+
+}  // namespace
+
+void gather_items(Draft& draft, Place place, const QueueLine& line, Lines& lines, QueueStatement& statement) {
+  statement.variables = line.variables;
+  Gatherer(draft, place, line, statement).gather(lines);
+}
+
+std::string output_of(Host& host, std::string_view command, std::size_t max_bytes) {
+  command = trim(command);
+  const std::vector<std::string> words = split_arguments(command);
+  if (words.empty()) refuse("the command to run is missing");
+  return or_refuse(host.run(words, max_bytes));
+}
+
+}  // namespace kettle::submit
