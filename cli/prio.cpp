@@ -70,7 +70,7 @@ Verb prio_verb() {
       .options = {{"p", 0, "N", "Set the priority."},
                   {"all", 1, "", "Change all the jobs that you may."},
                   action_json_option,
-                  {name_option.name, 1, name_option.values, name_option.help},
+                  name_option,
                   pool_option},
       .examples = {{"kettle prio -p 10 12.3", "run job 12.3 ahead of your others"}},
       .run = run,

@@ -109,7 +109,7 @@ class Waiter {
   [[nodiscard]] bool has_count() const { return plan_.count && ended_count_ >= *plan_.count; }
 
   [[nodiscard]] bool all_ended() const {
-    const auto& coming = parser_.unfinished();
+    const auto coming = parser_.unfinished();
     if (coming && coming->code == EventCode::submitted && concerns(coming->job)) return false;
     return !plan_.count && !plan_.endless && unfinished_.empty();
   }

@@ -29,6 +29,8 @@ struct Field {
   bool is_job_id = false;
   bool labelled = false;
   std::size_t width = 0;
+
+  void widen(std::size_t needed) { width = std::max(width, std::min(needed, FormatString::max_width)); }
 };
 
 struct Layout {
@@ -57,6 +59,15 @@ std::string unevaluated(const Field& field, const Ad& ad) {
   return expr == nullptr ? "undefined" : classad::to_text(*expr);
 }
 
+/// The room that HTCondor's tools keep under a heading: none for `undefined` or a string's quotes, and enough
+/// for a real in full.
+std::size_t room_for(const Field& field, const Value& value, std::string_view cell) {
+  if (field.is_job_id || field.format || field.wants == Wants::expression) return width_of(cell);
+  if (value.is_undefined()) return 0;
+  if (const auto text = value.as_string()) return width_of(*text);
+  return width_of(classad::to_text(classad::Expr(value), classad::Syntax::new_style));
+}
+
 class FieldPrinter final : public Printer {
  public:
   FieldPrinter(Listing listing, bool for_terminal) : listing_(listing), for_terminal_(for_terminal) {}
@@ -78,6 +89,7 @@ class FieldPrinter final : public Printer {
     if (has('j') && listing_ != Listing::slots) {
       want({"ClusterId", "ProcId"}, attributes_);
       add_field({.title = layout_.headings ? " ID" : "ID", .is_job_id = true, .labelled = has('l')});
+      fields_.back().widen(aligned_job_id({}).size());
     }
     for (const std::string& text : argument.values) {
       auto field = parse_field(text);
@@ -178,22 +190,18 @@ class FieldPrinter final : public Printer {
     }
   }
 
+  /// As in HTCondor, the history is not held back, so its headings are no wider than themselves.
   void add_under_headings(const Ad& ad, const classad::Environment& environment, std::string& out) {
+    if (listing_ == Listing::history && !settled_) settle(out);
     Row row(fields_.size());
     for (std::size_t index = 0; index < row.size(); ++index) {
       Field& field = fields_[index];
       append_value(field, ad, environment, row[index]);
-      if (!settled_ && widens(field, row[index])) field.width = std::max(field.width, width_of(row[index]));
+      field.widen(room_for(field, classad::evaluate(field.expr, ad, environment), row[index]));
     }
     if (settled_) return write_row(row, out);
     held_.push_back(std::move(row));
     if (held_.size() >= Table::rows_held) settle(out);
-  }
-
-  /// HTCondor's history keeps to the width of its headings, and its other listings let "undefined" stick out.
-  [[nodiscard]] bool widens(const Field& field, std::string_view cell) const {
-    return field.is_job_id ||
-           (listing_ != Listing::history && cell != "undefined" && cell.size() <= FormatString::max_width);
   }
 
   void settle(std::string& out) {
@@ -205,7 +213,9 @@ class FieldPrinter final : public Printer {
     settled_ = true;
   }
 
-  void write_row(const Row& row, std::string& out) const {
+  /// A cell that sticks out widens its column from there on.
+  void write_row(const Row& row, std::string& out) {
+    for (std::size_t index = 0; index < row.size(); ++index) fields_[index].widen(width_of(row[index]));
     write_line(out, [&](const Field& field, std::size_t index) {
       append_padded(row[index], field.width, Align::left, out);
     });

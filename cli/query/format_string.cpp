@@ -133,8 +133,9 @@ std::string FormatString::with_number(const classad::Value& value, bool for_term
   if (!integer) return missing();
   switch (conversion_.letter) {
     case 'c': return with_text(std::string(1, static_cast<char>(*integer)), for_terminal);
-    case 'T': return with_text(fmt::format("{:>12}", duration_cell(*integer)), for_terminal);
-    case 'Y': return with_text(date_cell(*integer), for_terminal);
+    // As in HTCondor, these two come without the text around them.
+    case 'T': return fmt::format("{:>12}", duration_cell(*integer));
+    case 'Y': return date_cell(*integer);
     default: return printed(static_cast<long long>(*integer), "ll");
   }
 }

@@ -68,7 +68,8 @@ class WholeAdPrinter final : public Printer {
       if (std::ranges::find(names_, attribute.name) != names_.end())
         wanted.set(attribute.name, attribute.expr);
     }
-    if (!wanted.own().empty()) write(wanted, out);
+    const bool unseen = wanted.own().empty() && listing_ == Listing::queue && form_.name == "long";
+    if (!unseen) write(wanted, out);
   }
 
   void finish(std::string& out) override {

@@ -35,8 +35,8 @@ std::string as_constraint(const JobSelection& selection);
 /// `text` as a string in an expression.
 std::string string_literal(std::string_view text);
 
-constexpr Option name_option{"name", 4, "SCHEDULER", "Accepted if it names this node's scheduler."};
-constexpr Option pool_option = refused("pool", 4, "KETTLE_HOME chooses the node, and so the pool.");
+constexpr Option name_option{"name", 1, "SCHEDULER", "Accepted if it names this node's scheduler."};
+constexpr Option pool_option = refused("pool", 1, "KETTLE_HOME chooses the node, and so the pool.");
 
 /// Connects to the node, unless `-name` asks for another.
 Result<Client> connect_to_scheduler(const Arguments& arguments);

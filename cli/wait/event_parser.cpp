@@ -47,6 +47,8 @@ Result<> EventParser::feed(std::string_view bytes, const std::function<void(cons
   return {};
 }
 
+std::optional<LoggedEvent> EventParser::unfinished() const { return event_ ? event_ : parse_header(line_); }
+
 Result<> EventParser::read_line(std::string_view line) {
   if (constexpr std::string_view mark = "\xEF\xBB\xBF"; line.starts_with(mark))
     line.remove_prefix(mark.size());

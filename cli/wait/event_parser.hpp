@@ -32,7 +32,7 @@ class EventParser {
   Result<> feed(std::string_view bytes, const std::function<void(const LoggedEvent&)>& take);
 
   /// The event that has been begun and not ended, if any.
-  [[nodiscard]] const std::optional<LoggedEvent>& unfinished() const { return event_; }
+  [[nodiscard]] std::optional<LoggedEvent> unfinished() const;
 
  private:
   Result<> read_line(std::string_view line);

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <thread>
 
 namespace kettle::cli {
 namespace {
@@ -18,6 +19,10 @@ constexpr std::size_t overlap_bytes = 256;
 constexpr std::chrono::milliseconds watched_recheck{1000};
 /// For when the file has no name, or the user has no watches left.
 constexpr std::chrono::milliseconds unwatched_recheck{100};
+/// Closing an inotify descriptor can take the kernel 15 ms, which would double a short wait. So the first
+/// moments are sampled.
+constexpr int looks_before_watching = 50;
+constexpr std::chrono::milliseconds early_recheck{1};
 
 /// It does not block, so that a pipe with no writer is refused when it is read.
 Descriptor open_to_read(const std::filesystem::path& path) {
@@ -67,6 +72,10 @@ FollowedFile::Piece FollowedFile::begin_again() {
 }
 
 void FollowedFile::wait(std::chrono::milliseconds limit) {
+  if (early_looks_ < looks_before_watching) {
+    ++early_looks_;
+    return std::this_thread::sleep_for(early_recheck);
+  }
   if (!notifications_) notifications_ = Descriptor{::inotify_init1(IN_CLOEXEC | IN_NONBLOCK)};
   if (!watched_) {
     watched_ =

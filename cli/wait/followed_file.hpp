@@ -37,6 +37,7 @@ class FollowedFile {
   std::uint64_t offset_ = 0;
   /// The bytes just before `offset_`, which are read again to see that they are still there.
   std::string overlap_;
+  int early_looks_ = 0;
   Descriptor notifications_;
   bool watched_ = false;
 };
