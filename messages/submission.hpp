@@ -34,6 +34,16 @@ struct QueueStatement {
                 input_kib)
 };
 
+/// About how much a statement takes, in memory or in a frame.
+inline std::size_t memory_bytes(const QueueStatement& statement) {
+  std::size_t bytes = sizeof statement;
+  for (const SubmitCommand& command : statement.commands) {
+    bytes += sizeof command + command.key.size() + command.value.size();
+  }
+  for (const std::string& variable : statement.variables) bytes += sizeof(std::string) + variable.size();
+  return bytes;
+}
+
 /// A cluster as it travels and is stored. Every file, glob and environment variable has been read,
 /// so each job is a pure function of this, the cluster's id and its proc.
 struct ClusterDescription {

@@ -4,6 +4,7 @@ kettle_library(kettle_platform SOURCES platform/linux/*.cpp USES kettle_io kettl
 kettle_library(kettle_client SOURCES client/*.cpp USES kettle_platform)
 
 kettle_library(kettle_context SOURCES actor/context.cpp log.cpp USES kettle_messages spdlog::spdlog)
+kettle_library(kettle_post SOURCES actor/driver.cpp actor/post_office.cpp USES kettle_context)
 kettle_library(kettle_files SOURCES files/*.cpp EXCEPT "/io\\.cpp$"
                USES kettle_context kettle_platform xxHash::xxhash)
 kettle_library(kettle_event_log SOURCES event_log/*.cpp USES kettle_files kettle_submit)

@@ -46,6 +46,10 @@ class Context {
   [[nodiscard]] const Address& self() const { return self_; }
   [[nodiscard]] const Origin& origin() const { return origin_; }
   [[nodiscard]] const Principal& principal() const { return *origin_.principal; }
+  /// The node that the message came from, given the name of this one.
+  [[nodiscard]] const NodeName& sender_node(const NodeName& own) const {
+    return origin_.sender.link == LinkId{} ? own : principal().node;
+  }
   [[nodiscard]] const Now& now() const { return now_; }
 
   template <class Of, MessageOf<Of> Message>
@@ -92,6 +96,8 @@ class Context {
   Effects take_effects() { return std::exchange(effects_, {}); }
 
  private:
+  /// Only the gateway sends what the compiler cannot check: it has checked each frame against its protocol.
+  friend class Gateway;
   void post(Address to, Origin from, std::any message);
   void add_spawn(Address address, std::any argument);
 

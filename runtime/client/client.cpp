@@ -17,13 +17,6 @@ constexpr std::size_t part_bytes = std::size_t{1} << 20;
 
 Error connection_lost() { return {ErrorCode::unavailable, "the connection to the node was lost"}; }
 
-std::size_t approximate_bytes(const QueueStatement& statement) {
-  std::size_t bytes = 256;
-  for (const SubmitCommand& command : statement.commands)
-    bytes += command.key.size() + command.value.size() + 24;
-  return bytes;
-}
-
 /// Cuts statements and items into parts that each fit a frame.
 std::vector<StageSubmission> split(std::vector<QueueStatement> statements, const ItemList& items) {
   std::vector<StageSubmission> parts(1);
@@ -33,7 +26,7 @@ std::vector<StageSubmission> split(std::vector<QueueStatement> statements, const
       parts.emplace_back();
       bytes = 0;
     }
-    bytes += approximate_bytes(statement);
+    bytes += memory_bytes(statement);
     parts.back().statements.push_back(std::move(statement));
   }
   for (std::size_t sent = 0; sent < items.size(); sent += parts.back().items.size()) {

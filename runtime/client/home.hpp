@@ -27,6 +27,10 @@ class Home {
   /// The node's private key and certificate.
   [[nodiscard]] std::filesystem::path identity() const { return folder_ / "identity.pem"; }
   [[nodiscard]] std::filesystem::path sandboxes() const { return folder_ / "execute"; }
+  /// The port last chosen for a `listen` address whose port is 0.
+  [[nodiscard]] std::filesystem::path chosen_port() const { return folder_ / "port"; }
+  /// Every `kettle run` holds a shared lock on it, which keeps a node that one of them started alive.
+  [[nodiscard]] std::filesystem::path run_lock() const { return folder_ / "run.lock"; }
   /// Every keeper holds a shared lock on it.
   [[nodiscard]] std::filesystem::path keepers_lock() const { return folder_ / "keepers.lock"; }
 

@@ -1,0 +1,90 @@
+#include "actors/job/accounting.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace kettle {
+namespace {
+
+using classad::Ad;
+using classad::Name;
+
+void count_one_more(Ad& changes, const Ad& job, Name counter) {
+  changes.set(counter, classad::integer_of(counter, job).value_or(0) + 1);
+}
+
+void add_seconds(Ad& changes, const Ad& job, Name total, double seconds) {
+  changes.set(total, classad::real_of(total, job).value_or(0) + seconds);
+}
+
+/// Finer than this is noise, and makes the ad hard to read.
+double to_milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
+
+}  // namespace
+
+Ad record_start(const Ad& job, const Ad& slot, UnixSeconds now) {
+  Ad changes;
+  count_one_more(changes, job, "NumJobStarts"_attr);
+  count_one_more(changes, job, "NumShadowStarts"_attr);
+  count_one_more(changes, job, "JobRunCount"_attr);
+  if (!classad::integer_of("JobStartDate"_attr, job)) changes.set("JobStartDate"_attr, now);
+  changes.set("JobCurrentStartDate"_attr, now);
+  changes.set("JobCurrentStartExecutingDate"_attr, now);
+  changes.set("RemoteHost"_attr, classad::string_of("Name"_attr, slot).value_or(""));
+  const Resources given = resources_of(slot);
+  changes.set("CpusProvisioned"_attr, given.cpus);
+  changes.set("MemoryProvisioned"_attr, given.memory_mib);
+  changes.set("DiskProvisioned"_attr, given.disk_kib);
+  return changes;
+}
+
+Ad record_usage(const Ad& job, const Usage& usage) {
+  Ad changes;
+  add_seconds(changes, job, "RemoteWallClockTime"_attr, to_milliseconds(usage.wall_seconds));
+  changes.set("RemoteUserCpu"_attr, to_milliseconds(usage.user_seconds));
+  changes.set("RemoteSysCpu"_attr, to_milliseconds(usage.system_seconds));
+  changes.set("ResidentSetSize"_attr, usage.peak_memory_kib);
+  changes.set("MemoryUsage"_attr, (usage.peak_memory_kib + 1023) / 1024);
+  return changes;
+}
+
+Ad record_exit(const Ad& job, const Exited& exited, std::uint64_t output_bytes) {
+  Ad changes = record_usage(job, exited.usage);
+  count_one_more(changes, job, "NumJobCompletions"_attr);
+  changes.set("BytesSent"_attr, static_cast<double>(exited.input_bytes));
+  changes.set("BytesRecvd"_attr, static_cast<double>(output_bytes));
+
+  const auto* killed = std::get_if<KilledBy>(&exited.exit);
+  const Name ended_by = killed != nullptr ? "ExitSignal"_attr : "ExitCode"_attr;
+  const Name other = killed != nullptr ? "ExitCode"_attr : "ExitSignal"_attr;
+  changes.set("ExitBySignal"_attr, killed != nullptr);
+  changes.set(ended_by, killed != nullptr ? killed->signal : std::get<ExitedWith>(exited.exit).code);
+  if (job.find(other) != nullptr) changes.set(other, classad::Expr());
+  return changes;
+}
+
+Verdict apply_exit_policy(const Ad& job, const Exited& exited, std::uint64_t output_bytes, UnixSeconds now) {
+  const classad::Environment environment{.now = now};
+  if (classad::evaluate("OnExitHold"_attr, job, environment).is_true()) {
+    const auto subcode = classad::integer_of("OnExitHoldSubCode"_attr, job, environment).value_or(0);
+    return JobHeld{
+        {HoldCode::job_policy, static_cast<std::int32_t>(subcode),
+         classad::string_of("OnExitHoldReason"_attr, job, environment)
+             .value_or(fmt::format("The job attribute OnExitHold expression '{}' evaluated to TRUE",
+                                   to_text(*job.find("OnExitHold"_attr))))}};
+  }
+  if (!classad::boolean_of("OnExitRemove"_attr, job, environment).value_or(true)) {
+    return JobEvicted{"its policy runs it again", exited.usage, exited.exit};
+  }
+  return JobTerminated{exited.exit, exited.usage, exited.input_bytes, output_bytes};
+}
+
+std::optional<std::string> describe_failure(const ExitStatus& exit) {
+  if (const auto* killed = std::get_if<KilledBy>(&exit))
+    return fmt::format("was killed by signal {}", killed->signal);
+  const std::int32_t code = std::get<ExitedWith>(exit).code;
+  return code != 0 ? std::optional(fmt::format("exited with status {}", code)) : std::nullopt;
+}
+
+}  // namespace kettle

@@ -1,0 +1,148 @@
+#include "actors/machine/machine.hpp"
+
+#include "messages/node.hpp"
+#include "messages/scheduler.hpp"
+
+namespace kettle {
+namespace {
+
+/// Which job a slot runs matters only to people, so short jobs are not each reported.
+constexpr Duration activity_interval = std::chrono::milliseconds(200);
+constexpr int renewals_per_lease = 4;
+
+}  // namespace
+
+Machine::Machine(MachineSetup setup)
+    : policy_(std::make_shared<const SlotPolicy>(std::move(setup.policy))),
+      ledger_(policy_->machine, setup.total, std::move(setup.description), setup.started_at),
+      sessions_(policy_->machine, std::move(setup.manager), setup.last_session) {}
+
+void Machine::handle(Context& context, ManagerReached manager) {
+  manager_ = manager.link;
+  context.send(Proxy<CollectorProtocol>{manager.link}, ledger_.take_advertisement(true));
+}
+
+void Machine::handle(Context& context, MachineListed /*listed*/) {
+  context.send(Proxy<NodeProtocol>{}, MachineReady{});
+}
+
+void Machine::handle(Context& context, const Introduction& introduction) {
+  // Attaching vouches that none of that scheduler's jobs is still running here.
+  if (slots_of(introduction.scheduler).empty()) sessions_.open(context, introduction);
+}
+
+void Machine::handle(Context& context, const LinkOpened& opened) { sessions_.link_opened(context, opened); }
+
+void Machine::handle(Context& context, const DialFailed& failure) {
+  close_slots_of(context, sessions_.dial_failed(context, failure));
+}
+
+void Machine::handle(Context& context, LinkClosed closed) {
+  if (manager_ == closed.link) manager_.reset();
+  close_slots_of(context, sessions_.link_closed(context, closed.link));
+}
+
+void Machine::handle(Context& context, const RequestClaim& request) {
+  Sessions::Session* session = sessions_.of_sender(context);
+  if (session == nullptr || ledger_.claims().contains(request.claim)) return;
+  const auto scheduler = context.origin().as<SchedulerProtocol>();
+  context.wake_soon();
+
+  classad::Ad offered = ledger_.unclaimed();
+  const auto share = fit(request.class_ad, offered, {.now = context.now().wall});
+  if (!share) {
+    ledger_.refuse(request.claim);
+    return context.send(scheduler,
+                        ClaimRefused{request.claim, stopping_ ? "it is going down" : "the job does not fit"});
+  }
+  session->lease = std::chrono::milliseconds(request.lease_ms);
+  if (!session->renew_at) session->renew_at = context.now().steady + session->lease / renewals_per_lease;
+
+  Ledger::Entry& entry = ledger_.carve(
+      {request.claim, session->scheduler, request.job_class, request.owner, *share}, context.now().wall);
+  entry.slot = context.spawn<SlotProtocol>(SlotSetup{policy_, request.claim, entry.number, *session->control,
+                                                     *session->transfers, entry.ad, std::move(offered),
+                                                     context.now().steady + session->lease});
+  context.send(scheduler, ClaimGranted{request.claim, entry.slot.instance, entry.ad});
+}
+
+void Machine::handle(Context& context, ReleaseClaim release) {
+  const Sessions::Session* session = sessions_.of_sender(context);
+  const auto found = ledger_.claims().find(release.claim);
+  if (session != nullptr && found != ledger_.claims().end() &&
+      found->second.terms.scheduler == session->scheduler) {
+    context.send(found->second.slot, CloseSlot{});
+  }
+}
+
+void Machine::handle(Context& context, LeaseRenewed renewed) {
+  const Sessions::Session* session = sessions_.of_sender(context);
+  if (session == nullptr) return;
+  // Counted from the asking, the lease ends here before the scheduler can believe that it has.
+  const Instant asked_at = std::min(Instant(Duration(renewed.asked_at)), context.now().steady);
+  for (const auto slot : slots_of(session->scheduler))
+    context.send(slot, ExtendClaim{asked_at + session->lease});
+}
+
+void Machine::handle(Context& context, const SlotActivity& activity) {
+  ledger_.set_activity(activity.claim, activity.job, context.now().wall);
+  context.wake_at(next_activity_report_);
+}
+
+void Machine::handle(Context& context, SlotClosed closed) {
+  ledger_.free(closed.claim);
+  if (stopping_ && ledger_.claims().empty()) context.send(Proxy<NodeProtocol>{}, RoleStopped{});
+  context.wake_soon();
+}
+
+/// Slots close when their schedulers release them, which shows that the evictions have been heard of.
+void Machine::handle(Context& context, StopRole /*stop*/) {
+  stopping_ = true;
+  ledger_.close();
+  for (const auto& [claim, entry] : ledger_.claims()) context.send(entry.slot, VacateSlot{});
+  if (ledger_.claims().empty()) context.send(Proxy<NodeProtocol>{}, RoleStopped{});
+}
+
+void Machine::wake(Context& context) {
+  advertise(context);
+  renew_leases(context);
+}
+
+void Machine::advertise(Context& context) {
+  if (!ledger_.has_news()) {
+    if (!ledger_.has_activity()) return;
+    if (context.now().steady < next_activity_report_) return context.wake_at(next_activity_report_);
+    next_activity_report_ = context.now().steady + activity_interval;
+  }
+  AdvertiseMachine update = ledger_.take_advertisement(false);
+  if (manager_) context.send(Proxy<CollectorProtocol>{*manager_}, std::move(update));
+}
+
+void Machine::renew_leases(Context& context) {
+  const Instant now = context.now().steady;
+  for (auto& [name, session] : sessions_.all()) {
+    if (session.renew_at && *session.renew_at <= now) {
+      session.renew_at.reset();
+      if (slots_of(name).empty()) continue;
+      session.renew_at = now + session.lease / renewals_per_lease;
+      context.send(Proxy<SchedulerProtocol>{session.control.value()},
+                   RenewLease{now.time_since_epoch().count()});
+    }
+    if (session.renew_at) context.wake_at(*session.renew_at);
+  }
+}
+
+std::vector<Proxy<SlotProtocol>> Machine::slots_of(const NodeName& scheduler) const {
+  std::vector<Proxy<SlotProtocol>> slots;
+  for (const auto& [claim, entry] : ledger_.claims()) {
+    if (entry.terms.scheduler == scheduler) slots.push_back(entry.slot);
+  }
+  return slots;
+}
+
+void Machine::close_slots_of(Context& context, const std::optional<NodeName>& scheduler) const {
+  if (!scheduler) return;
+  for (const auto slot : slots_of(*scheduler)) context.send(slot, CloseSlot{});
+}
+
+}  // namespace kettle

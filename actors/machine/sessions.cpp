@@ -1,0 +1,83 @@
+#include "actors/machine/sessions.hpp"
+
+#include "messages/scheduler.hpp"
+#include "runtime/log.hpp"
+
+namespace kettle {
+namespace {
+
+constexpr Proxy<GatewayProtocol> gateway;
+
+std::uint64_t tag_for(const Sessions::Session& session, bool for_transfers) {
+  return session.number * 2 + (for_transfers ? 1 : 0);
+}
+
+}  // namespace
+
+void Sessions::open(Context& context, const Introduction& introduction) {
+  const NodeName& scheduler = introduction.scheduler;
+  if (sessions_.contains(scheduler)) return;
+  const auto address = introduction.address.empty() ? manager_ : parse_host_port(introduction.address);
+  if (!address) return log::warning("scheduler {}: {}", scheduler.value, address.error().message);
+
+  Session& session = sessions_[scheduler] = {scheduler, ++last_number_};
+  for (const bool for_transfers : {false, true}) {
+    if (scheduler == own_name_) {
+      attach(context, session, LinkId{}, for_transfers);
+    } else {
+      context.send(gateway, Dial{tag_for(session, for_transfers), *address,
+                                 Principal{Roles::submit, scheduler, introduction.fingerprint},
+                                 Hello{.ticket = introduction.ticket}});
+    }
+  }
+}
+
+void Sessions::link_opened(Context& context, const LinkOpened& opened) {
+  Session* session = with_tag(opened.tag);
+  if (session == nullptr) return context.send(gateway, CloseLink{opened.link});
+  attach(context, *session, opened.link, opened.tag == tag_for(*session, true));
+}
+
+std::optional<NodeName> Sessions::dial_failed(Context& context, const DialFailed& failure) {
+  const Session* session = with_tag(failure.tag);
+  if (session == nullptr) return std::nullopt;
+  log::warning("scheduler {}: {}", session->scheduler.value, failure.error.message);
+  return end(context, *session);
+}
+
+std::optional<NodeName> Sessions::link_closed(Context& context, LinkId link) {
+  for (const auto& [name, session] : sessions_) {
+    if (session.control == link || session.transfers == link) return end(context, session);
+  }
+  return std::nullopt;
+}
+
+Sessions::Session* Sessions::of_sender(const Context& context) {
+  const auto found = sessions_.find(context.sender_node(own_name_));
+  if (found == sessions_.end()) return nullptr;
+  return found->second.control == context.origin().sender.link && found->second.transfers ? &found->second
+                                                                                          : nullptr;
+}
+
+Sessions::Session* Sessions::with_tag(std::uint64_t tag) {
+  for (auto& [name, session] : sessions_) {
+    if (tag == tag_for(session, false) || tag == tag_for(session, true)) return &session;
+  }
+  return nullptr;
+}
+
+void Sessions::attach(Context& context, Session& session, LinkId link, bool for_transfers) {
+  (for_transfers ? session.transfers : session.control) = link;
+  context.send(Proxy<SchedulerProtocol>{link}, AttachMachine{session.number, for_transfers});
+}
+
+NodeName Sessions::end(Context& context, const Session& session) {
+  for (const auto& link : {session.control, session.transfers}) {
+    if (link) context.send(gateway, CloseLink{*link});
+  }
+  NodeName scheduler = session.scheduler;
+  sessions_.erase(scheduler);
+  return scheduler;
+}
+
+}  // namespace kettle

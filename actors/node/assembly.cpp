@@ -1,0 +1,139 @@
+#include "actors/node/assembly.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "actors/node/premises.hpp"
+#include "runtime/link/tcp.hpp"
+#include "runtime/platform/host.hpp"
+#include "runtime/platform/own_program.hpp"
+#include "runtime/platform/unix_socket.hpp"
+#include "runtime/process/leftovers.hpp"
+#include "runtime/store/recovery.hpp"
+#include "runtime/store/schema.hpp"
+
+namespace kettle {
+namespace {
+
+constexpr std::size_t key_bytes = 32;
+
+/// Ids that must not repeat across restarts count up from this, and more slowly than it does.
+std::uint64_t microseconds_now() {
+  const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
+  return static_cast<std::uint64_t>(
+      std::chrono::duration_cast<std::chrono::microseconds>(since_epoch).count());
+}
+
+/// Where others reach this node. The host is empty if it listens on every interface.
+HostPort public_address(const NodeConfig& config, const Descriptor& socket) {
+  const HostPort bound = local_address(socket.get());
+  const bool on_all = bound.host == "0.0.0.0" || bound.host == "::";
+  return config.public_address.value_or(HostPort{on_all ? "" : config.listen.value().host, bound.port});
+}
+
+MachineSetup machine_setup(const ExecuteConfig& config, const platform::HostFacts& host,
+                           const std::filesystem::path& sandboxes) {
+  const Resources detected = platform::detect_resources(sandboxes);
+  classad::Ad description = platform::describe_system();
+  description.set("FileSystemDomain"_attr, host.file_system_domain);
+  description.set("DetectedCpus"_attr, detected.cpus);
+  description.set("DetectedMemory"_attr, detected.memory_mib);
+  description.update(config.attributes);
+  description.set("Start"_attr, config.start);
+  const std::uint64_t now = microseconds_now();
+  return {.policy = {.sandboxes = sandboxes,
+                     .file_system_domain = host.file_system_domain,
+                     .node_account = {.uid = ::geteuid(), .gid = ::getegid()},
+                     .first_slot_uid = config.first_slot_uid,
+                     .max_vacate_time = config.max_vacate_time},
+          .total = {config.cpus.value_or(detected.cpus), config.memory_mib.value_or(detected.memory_mib),
+                    config.disk_kib.value_or(detected.disk_kib)},
+          .description = std::move(description),
+          .last_session = now,
+          .started_at = static_cast<UnixSeconds>(now / 1'000'000)};
+}
+
+Result<> open_sockets(Assembly& parts, const Home& home, const NodeConfig& config) {
+  if (config.listen) {
+    auto socket = listen_for_nodes(home, *config.listen);
+    if (!socket) return fail(socket.error());
+    parts.node_socket = std::move(*socket);
+  }
+  auto socket = platform::listen_unix(home.socket());
+  if (!socket) return fail(socket.error());
+  // Whom the node serves is decided by the credentials of each connection.
+  ::chmod(home.socket().c_str(), 0666);
+  parts.user_socket = std::move(*socket);
+  return {};
+}
+
+Result<> add_execute_role(Assembly& parts, const Home& home, const NodeConfig& config,
+                          const platform::HostFacts& host) {
+  const auto sandboxes = prepare_sandboxes(home, config.execute, parts.gateway.identity.fingerprint());
+  if (!sandboxes) return fail(sandboxes.error());
+  const auto program = platform::own_program();
+  if (!program) return fail(program.error());
+  const auto keeper = program->parent_path() / "kettle-keeper";
+  if (::access(keeper.c_str(), X_OK) != 0) return fail(system_error(keeper.native(), errno));
+  parts.launcher = {keeper, home.keepers_lock()};
+  const Resources& total = parts.node.execute.emplace(machine_setup(config.execute, host, *sandboxes)).total;
+  parts.description += fmt::format("; {} cpus, {} MB", total.cpus, total.memory_mib);
+  return {};
+}
+
+}  // namespace
+
+Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeConfig& config) {
+  auto store = open_store(home.store());
+  if (!store) return fail(store.error());
+  auto recovered = recover(*store);
+  if (!recovered) return fail(recovered.error());
+  auto plan = plan_node(flags, config, recovered->membership);
+  if (!plan) return fail(plan.error());
+  auto identity = Identity::load_or_make(home.identity());
+  if (!identity) return fail(identity.error());
+  platform::HostFacts host = platform::host_facts();
+  host.file_system_domain = config.file_system_domain.value_or(host.file_system_domain);
+
+  Assembly parts{.store = std::move(*store),
+                 .gateway = {*identity, plan->roles, random_bytes(key_bytes)},
+                 .node = {.wanted_name = {config.name.value_or(host.name)},
+                          .invitation = std::move(plan->invitation),
+                          .membership = std::move(recovered->membership)},
+                 .description = to_string(plan->roles)};
+  // This comes first, since the scheduler takes it that the last run's processes have gone.
+  const auto cleared = has_any(plan->roles, Roles::execute)
+                           ? add_execute_role(parts, home, config, host)
+                           : end_leftover_processes(home.keepers_lock(), home.sandboxes());
+  if (!cleared) return fail(cleared.error());
+  if (auto opened = open_sockets(parts, home, config); !opened) return fail(opened.error());
+  std::optional<HostPort> address;
+  if (config.listen) {
+    address = public_address(config, parts.node_socket);
+    parts.description += "; listening on " + to_string(local_address(parts.node_socket.get()));
+  }
+
+  if (has_any(plan->roles, Roles::submit)) {
+    auto archive = open_store_for_reading(home.store());
+    if (!archive) return fail(archive.error());
+    parts.archive = std::move(*archive);
+    parts.node.submit = {.file_system_domain = host.file_system_domain,
+                         .arch = host.arch,
+                         .opsys = host.opsys,
+                         .registration = {address ? to_string(*address) : "", {parts.gateway.ticket_key}},
+                         .lease = config.submit.lease,
+                         .recovered = std::move(recovered->queue)};
+  }
+  if (has_any(plan->roles, Roles::manager)) {
+    if (address && address->host.empty()) address->host = host.name;
+    parts.node.manager = {{.fingerprint = identity->fingerprint(),
+                           .address = address,
+                           .seed = random_bytes(key_bytes),
+                           .invitations = std::move(recovered->invitations),
+                           .members = std::move(recovered->members)},
+                          {.last_claim = {microseconds_now()}}};
+  }
+  return parts;
+}
+
+}  // namespace kettle

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "actors/node/node.hpp"
+#include "actors/node/settings.hpp"
+#include "runtime/link/gateway.hpp"
+#include "runtime/process/launcher.hpp"
+#include "runtime/store/database.hpp"
+
+namespace kettle {
+
+/// Everything that a node's actors start from. Making it does all that can fail for a reason of the host's.
+struct Assembly {
+  Descriptor user_socket;
+  /// Empty unless the node listens.
+  Descriptor node_socket;
+  Database store;
+  /// With the submit role.
+  std::optional<Database> archive;
+  /// With the execute role. Its mailbox is still to be set.
+  std::optional<LauncherSetup> launcher;
+  GatewaySetup gateway;
+  NodeSetup node;
+  /// The roles, resources and address, for people.
+  std::string description;
+};
+
+Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeConfig& config);
+
+}  // namespace kettle

@@ -1,0 +1,141 @@
+#include "actors/node/node.hpp"
+
+#include <algorithm>
+
+#include "actors/collector/collector.hpp"
+#include "runtime/log.hpp"
+
+namespace kettle {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Proxy<HostProtocol> host;
+constexpr Duration first_backoff = 100ms;
+constexpr Duration longest_backoff = 3s;
+/// Long enough for a manager that was started at the same moment to begin listening.
+constexpr Duration joining_time = 3s;
+
+}  // namespace
+
+Node::Node(NodeSetup setup)
+    : setup_(std::move(setup)),
+      roles_((setup_.submit ? Roles::submit : Roles::none) | (setup_.execute ? Roles::execute : Roles::none)),
+      pool_(setup_.membership.value_or(Membership{})) {
+  if (!setup_.invitation) return;
+  pool_.manager_address = to_string(setup_.invitation->manager);
+  pool_.manager_fingerprint = setup_.invitation->fingerprint;
+  secret_ = setup_.invitation->secret;
+}
+
+void Node::start(Context& context) {
+  if (!setup_.manager) {
+    give_up_joining_at_ = context.now().steady + joining_time;
+    return dial(context);
+  }
+  setup_.manager->registrar.node = setup_.manager->negotiator.node = setup_.wanted_name;
+  context.spawn_only<RegistrarProtocol>(std::move(setup_.manager->registrar));
+  context.spawn_only<NegotiatorProtocol>(setup_.manager->negotiator);
+  context.spawn_only<CollectorProtocol>(CollectorSetup{setup_.wanted_name});
+  start_roles(context, setup_.wanted_name);
+  reach_manager(context, LinkId{});
+}
+
+bool Node::is_member() const {
+  return setup_.membership && setup_.membership->manager_fingerprint == pool_.manager_fingerprint &&
+         has_all(setup_.membership->roles, roles_);
+}
+
+void Node::dial(Context& context) const {
+  context.send(Proxy<GatewayProtocol>{},
+               Dial{0, parse_host_port(pool_.manager_address).value(),
+                    Principal{Roles::manager, {"the manager"}, pool_.manager_fingerprint},
+                    Hello{.name = setup_.wanted_name, .roles = roles_, .secret = secret_}});
+}
+
+void Node::handle(Context& context, const LinkOpened& opened) {
+  log::info("connected to the manager at {}, as {}", pool_.manager_address, opened.name.value);
+  manager_ = opened.link;
+  backoff_ = {};
+  if (name_) return reach_manager(context, opened.link);
+  // The roles start once the next start is sure to need no invitation.
+  pool_.name = opened.name;
+  pool_.roles = roles_;
+  context.send(Proxy<StoreProtocol>{}, Commit{{pool_}});
+}
+
+void Node::handle(Context& context, Committed /*committed*/) {
+  if (name_ || roles_stopping_) return;
+  start_roles(context, pool_.name);
+  if (manager_) reach_manager(context, *manager_);
+}
+
+void Node::handle(Context& context, const DialFailed& failure) {
+  const bool may_pass = failure.error.code == ErrorCode::unavailable;
+  if (!ready_ && may_pass && is_member()) {
+    // A submit host takes jobs, and a worker waits, while the manager is away.
+    if (!name_) start_roles(context, pool_.name);
+    report_ready(context, "it will keep trying to reach its manager: " + failure.error.message);
+  } else if (!ready_ && (!may_pass || context.now().steady >= give_up_joining_at_)) {
+    return context.send(host,
+                        NodeFailed{{failure.error.code, "cannot join the pool: " + failure.error.message}});
+  }
+  if (backoff_ < longest_backoff) log::warning("{}", failure.error.message);
+  dial_later(context);
+}
+
+void Node::handle(Context& context, LinkClosed closed) {
+  if (manager_ != closed.link) return;
+  manager_.reset();
+  dial_later(context);
+}
+
+void Node::dial_later(Context& context) {
+  backoff_ = std::clamp(2 * backoff_, first_backoff, longest_backoff);
+  dial_at_ = context.now().steady + backoff_;
+  context.wake_at(*dial_at_);
+}
+
+void Node::wake(Context& context) {
+  if (std::exchange(dial_at_, std::nullopt)) dial(context);
+}
+
+void Node::start_roles(Context& context, const NodeName& name) {
+  name_ = name;
+  if (setup_.submit) {
+    setup_.submit->node = name;
+    context.spawn_only<SchedulerProtocol>(std::move(*setup_.submit));
+  }
+  if (setup_.execute) {
+    setup_.execute->policy.machine = name;
+    if (!setup_.manager) setup_.execute->manager = parse_host_port(pool_.manager_address).value();
+    context.spawn_only<MachineProtocol>(std::move(*setup_.execute));
+  }
+}
+
+void Node::reach_manager(Context& context, LinkId link) {
+  context.send(Proxy<SchedulerProtocol>{}, ManagerReached{link});
+  context.send(Proxy<MachineProtocol>{}, ManagerReached{link});
+  if (!has_any(roles_, Roles::execute)) report_ready(context, {});
+}
+
+void Node::handle(Context& context, MachineReady /*ready*/) { report_ready(context, {}); }
+
+void Node::report_ready(Context& context, std::string note) {
+  if (!std::exchange(ready_, true)) context.send(host, NodeReady{name_.value(), std::move(note)});
+}
+
+void Node::handle(Context& context, StopNode /*stop*/) {
+  if (roles_stopping_) return;
+  roles_stopping_ = name_ ? int{has_any(roles_, Roles::submit)} + int{has_any(roles_, Roles::execute)} : 0;
+  // The scheduler hears first, so that it hands out no more of what the machine gives back.
+  context.send(Proxy<SchedulerProtocol>{}, StopRole{});
+  context.send(Proxy<MachineProtocol>{}, StopRole{});
+  if (roles_stopping_ == 0) context.send(host, NodeStopped{});
+}
+
+void Node::handle(Context& context, RoleStopped /*stopped*/) {
+  if (--roles_stopping_.value() == 0) context.send(host, NodeStopped{});
+}
+
+}  // namespace kettle

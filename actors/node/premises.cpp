@@ -1,0 +1,125 @@
+#include "actors/node/premises.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <fstream>
+#include <thread>
+
+#include "messages/text.hpp"
+#include "runtime/client/client.hpp"
+#include "runtime/files/io.hpp"
+#include "runtime/files/sandbox.hpp"
+#include "runtime/link/tcp.hpp"
+#include "runtime/log.hpp"
+#include "runtime/process/leftovers.hpp"
+
+namespace kettle {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+/// A node that has been killed keeps its lock until the disk lets go of its last thread.
+constexpr Duration time_to_die = 10s;
+
+bool node_answers(const Home& home) {
+  const auto client = Client::connect(home);
+  if (!client) return false;
+  pollfd answer{client->descriptor(), POLLIN, 0};
+  char byte = 0;
+  return ::poll(&answer, 1, 1000) == 1 && ::recv(answer.fd, &byte, 1, 0) == 1;
+}
+
+/// Empty if another process has the lock, or removed the file as it left.
+Result<Descriptor> try_lock(const fs::path& path) {
+  Descriptor file{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644)};
+  if (!file) return fail(system_error(path.native(), errno));
+  if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+    return errno == EWOULDBLOCK ? Result<Descriptor>() : fail(system_error(path.native(), errno));
+  }
+  struct stat status {};
+  return ::fstat(file.get(), &status) == 0 && status.st_nlink > 0 ? std::move(file) : Descriptor();
+}
+
+Result<> make_folder(const fs::path& folder, mode_t mode) {
+  std::error_code ignored;
+  fs::create_directories(folder.parent_path(), ignored);
+  if (::mkdir(folder.c_str(), mode) != 0 && errno != EEXIST)
+    return fail(system_error(folder.native(), errno));
+  return {};
+}
+
+bool anyone_can_reach(const fs::path& folder) {
+  std::error_code problem;
+  for (fs::path step = fs::canonical(folder, problem); step.has_relative_path(); step = step.parent_path()) {
+    if ((fs::status(step, problem).permissions() & fs::perms::others_exec) == fs::perms::none) return false;
+  }
+  return !problem;
+}
+
+}  // namespace
+
+Result<Descriptor> occupy(const Home& home) {
+  // A node run by root serves every user, so they must be able to reach its socket.
+  const fs::path folder = (home.folder() / "").parent_path();
+  if (auto made = make_folder(folder, ::geteuid() == 0 ? 0755 : 0700); !made) return fail(made.error());
+  const Instant deadline = Instant::clock::now() + time_to_die;
+  for (;;) {
+    auto file = try_lock(home.pid_file());
+    if (!file) return file;
+    if (*file) {
+      if (::ftruncate(file->get(), 0) != 0) return fail(system_error(home.pid_file().native(), errno));
+      const auto written = write_all(file->get(), fmt::format("{}\n", ::getpid()), home.pid_file().native());
+      return written ? std::move(file) : fail(written.error());
+    }
+    if (node_answers(home) || Instant::clock::now() > deadline) {
+      return fail(
+          ErrorCode::unavailable,
+          fmt::format("a node is already up in {} (pid {}). Stop it with `kettle down`, or set KETTLE_HOME "
+                      "to another folder.",
+                      folder.native(), trim(read_file(home.pid_file(), 64).value_or("unknown"))));
+    }
+    std::this_thread::sleep_for(20ms);
+  }
+}
+
+Result<Descriptor> listen_for_nodes(const Home& home, const HostPort& address) {
+  if (address.port != 0) return listen_tcp(address);
+  std::uint16_t last = 0;
+  std::ifstream(home.chosen_port()) >> last;
+  auto socket = listen_tcp({address.host, last});
+  if (!socket) socket = listen_tcp(address);
+  if (socket) std::ofstream(home.chosen_port()) << local_address(socket->get()).port << '\n';
+  return socket;
+}
+
+Result<fs::path> prepare_sandboxes(const Home& home, const ExecuteConfig& config, const Fingerprint& node) {
+  // Root runs jobs as other users, who could not enter a sandbox below a private home.
+  const bool home_will_do = !config.scratch && (::geteuid() != 0 || anyone_can_reach(home.folder()));
+  const fs::path folder = home_will_do
+                              ? home.sandboxes()
+                              : config.scratch.value_or("/var/tmp") / ("kettle-" + node.value.substr(0, 16));
+  if (auto made = make_folder(folder, 0755); !made) return fail(made.error());
+  struct stat status {};
+  if (!home_will_do &&
+      (::lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != ::geteuid())) {
+    return fail(
+        ErrorCode::permission_denied,
+        fmt::format("{} is for this node's sandboxes, but is not a folder of its own", folder.native()));
+  }
+  std::error_code problem;
+  const fs::path real = fs::canonical(folder, problem);
+  if (problem) return fail(system_error(folder.native(), problem.value()));
+
+  if (auto ended = end_leftover_processes(home.keepers_lock(), real); !ended) return fail(ended.error());
+  if (const auto cleared = clear_sandboxes(real); !cleared) log::warning("{}", cleared.error().message);
+  return real;
+}
+
+}  // namespace kettle

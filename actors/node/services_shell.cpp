@@ -1,0 +1,32 @@
+#include "actors/node/assembly.hpp"
+#include "actors/shells.hpp"
+#include "runtime/actor/shell.hpp"
+#include "runtime/event_log/log_writer.hpp"
+#include "runtime/files/disk.hpp"
+#include "runtime/files/syncer.hpp"
+#include "runtime/store/archive.hpp"
+#include "runtime/store/store.hpp"
+
+namespace kettle {
+
+void spawn_services(caf::actor_system& system, PostOffice& office, Assembly& parts) {
+  const auto on_own_thread = [&]<class Service>(Service service, Instance instance = {}) {
+    spawn_shell<Service, caf::detached>(system, office, {Service::Protocol::kind, {}, instance},
+                                        std::make_shared<Service>(std::move(service)));
+  };
+  on_own_thread(Store(std::move(parts.store)));
+  if (parts.archive) {
+    on_own_thread(Archive(std::move(*parts.archive)));
+    on_own_thread(LogWriter());
+    on_own_thread(Syncer());
+  }
+  if (parts.launcher) {
+    parts.launcher->mailbox = &office;
+    on_own_thread(Launcher(*parts.launcher));
+  }
+  if (parts.archive || parts.launcher) {
+    for (Instance disk; disk.value < disk_threads; disk = disk.next()) on_own_thread(Disk(), disk);
+  }
+}
+
+}  // namespace kettle

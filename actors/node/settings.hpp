@@ -1,0 +1,43 @@
+#pragma once
+
+// What a starting node makes of its flags, its configuration file and its past.
+
+#include <optional>
+#include <span>
+
+#include "config/invitation.hpp"
+#include "config/node_config.hpp"
+#include "runtime/client/home.hpp"
+#include "runtime/store/protocol.hpp"
+
+namespace kettle {
+
+/// How `kettle up`, `join` and `run` start the node program. It is not for people to run.
+struct NodeFlags {
+  std::optional<std::filesystem::path> config;
+  std::optional<std::int64_t> cpus;
+  std::optional<std::int64_t> memory_mib;
+  std::optional<HostPort> listen;
+  /// Be a worker, with the invitation in `KETTLE_INVITATION` if there is one.
+  bool join = false;
+  /// Where to write one line once ready. With it, the node lets go of its standard streams.
+  std::optional<int> ready_descriptor;
+  /// Stop when no `kettle run` holds the home's run lock.
+  bool while_needed = false;
+};
+
+Result<NodeFlags> parse_node_flags(std::span<char*> arguments);
+
+/// The configuration file, with the flags laid over it.
+Result<NodeConfig> load_config(const NodeFlags& flags, const Home& home);
+
+struct NodePlan {
+  Roles roles = Roles::none;
+  std::optional<InvitationLine> invitation;
+};
+
+/// Settles the roles, and checks that the settings make sense together.
+Result<NodePlan> plan_node(const NodeFlags& flags, const NodeConfig& config,
+                           const std::optional<Membership>& membership);
+
+}  // namespace kettle

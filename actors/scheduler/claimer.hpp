@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "actors/scheduler/dispatcher.hpp"
+#include "actors/scheduler/workers.hpp"
+
+namespace kettle::scheduling {
+
+/// The scheduler's side of negotiation: it publishes demand, and turns the matches that come back into
+/// claims.
+class Claimer {
+ public:
+  Claimer(JobQueue& queue, Dispatcher& dispatcher, const Workers& workers, Duration lease)
+      : queue_(queue), dispatcher_(dispatcher), workers_(workers), lease_(lease) {}
+
+  void manager_reached(Context& context, LinkId link, RegisterScheduler registration);
+  void link_closed(LinkId link);
+  void handle(const MatchingAttributes& wanted);
+  void handle(Context& context, const Match& match);
+  void handle(Context& context, const NodeName& machine, ClaimGranted granted);
+  void handle(const NodeName& machine, const ClaimRefused& refused);
+
+  /// Puts to a machine the matches that waited for it to connect.
+  void machine_attached(Context& context, const NodeName& machine);
+  void machine_lost(const NodeName& machine);
+  /// From now on every match is declined.
+  void stop() { stopping_ = true; }
+
+  /// Whether jobs can be classified: only the negotiator knows what machines read of them.
+  [[nodiscard]] bool is_registered() const { return epoch_.has_value(); }
+  /// Gives up on matches that are overdue, asks again for the machines that are missed, and sends the
+  /// negotiator what it needs to know.
+  void wake(Context& context);
+
+ private:
+  struct Pending {
+    Match match;
+    Instant deadline;
+    bool requested = false;
+  };
+  using Matches = std::map<ClaimId, Pending>;
+
+  void request(Context& context, Pending& pending, const WorkerLinks& links);
+  /// Ends a match that gave no claim.
+  Matches::iterator drop(Matches::iterator position, std::vector<ClaimId>& outcome);
+  void ask_for_machines(Context& context);
+  void publish(Context& context);
+
+  JobQueue& queue_;
+  Dispatcher& dispatcher_;
+  const Workers& workers_;
+  Duration lease_;
+  std::optional<Proxy<NegotiatorProtocol>> negotiator_;
+  std::optional<std::uint64_t> epoch_;
+  Matches matches_;
+  /// What has become of matches since the last update.
+  UpdateDemand feedback_;
+  Instant next_introductions_;
+  bool stopping_ = false;
+};
+
+}  // namespace kettle::scheduling

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <variant>
+
+#include "actors/scheduler/lifecycle.hpp"
+
+namespace kettle::scheduling {
+
+/// Takes submissions in: it joins their parts, knows a repeated one by its token, and queues the rest.
+class Intake {
+ public:
+  /// `facts` has those that are the same for every cluster, and the last id that was given out.
+  Intake(Lifecycle& lifecycle, Journal& journal, submit::ClusterFacts facts)
+      : lifecycle_(lifecycle), journal_(journal), facts_(std::move(facts)) {}
+
+  void handle(Context& context, StageSubmission part);
+  void handle(Context& context, Submit submit);
+  /// The archive's answer for the oldest submission that waits for one.
+  void token_looked_up(Context& context, const Result<TokenLookedUp>& answer);
+  void link_closed(LinkId link) { take_staged(link); }
+
+ private:
+  using Token = std::pair<std::uint32_t, std::string>;
+
+  struct Staged {
+    StageSubmission parts;
+    std::size_t bytes = 0;
+  };
+  struct Asked {
+    Origin submitter;
+    Submit submit;
+  };
+
+  StageSubmission take_staged(LinkId link);
+  Result<Submitted> queue(const Account& owner, Submit submit, UnixSeconds now);
+  void forget_tokens();
+
+  Lifecycle& lifecycle_;
+  Journal& journal_;
+  submit::ClusterFacts facts_;
+  std::map<LinkId, Staged> staged_;
+  std::size_t staged_bytes_ = 0;
+  /// Tokens that a look-up could miss, because it was asked for before they were committed.
+  std::map<Token, Submitted> recent_;
+  /// Look-ups in order, and between them the points from which each recent token is in the archive.
+  std::deque<std::variant<Asked, Token>> waiting_;
+};
+
+}  // namespace kettle::scheduling

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "runtime/actor/context.hpp"
+#include "runtime/event_log/protocol.hpp"
+#include "runtime/store/protocol.hpp"
+
+namespace kettle::scheduling {
+
+/// Gathers changes and events into commits, one under way at a time, and holds back whatever must not
+/// happen until they are safe.
+class Journal {
+ public:
+  using Action = std::function<void(Context&)>;
+
+  explicit Journal(EventNumber last_event)
+      : last_event_(last_event), committed_(last_event), logged_(last_event), marked_(last_event) {}
+
+  void record(Change change) { open_.changes.push_back(std::move(change)); }
+  void emit(const SharedCluster& cluster, JobRange jobs, EventDetail detail, UnixSeconds time);
+
+  /// Runs once all that has been recorded so far is on disk.
+  void after_commit(Action action) { open_.actions.push_back(std::move(action)); }
+  /// Runs once, besides that, every event so far can be read in its user's log.
+  void after_logging(Action action);
+
+  /// Has the log writer go over the events that a crash may have kept from it.
+  void replay(Context& context, ReplayEvents unlogged);
+  /// Starts a commit, if there is something for one and none is under way.
+  void flush(Context& context);
+  void handle(Context& context, Committed committed);
+  void handle(EventsWritten written) { logged_ = std::max(logged_, written.through); }
+  void handle(EventsSynced synced) { mark_logged(synced.through); }
+  /// For a clean stop, so that the next start does not write events again into a log that was since deleted.
+  void mark_all_logged() { mark_logged(logged_); }
+
+  [[nodiscard]] EventNumber last_event() const { return last_event_; }
+  [[nodiscard]] EventNumber committed_event() const { return committed_; }
+  /// Whether everything is committed and logged.
+  [[nodiscard]] bool is_settled() const {
+    return !under_way_ && open_.changes.empty() && logged_ == last_event_;
+  }
+
+ private:
+  struct Batch {
+    std::vector<Change> changes;
+    std::vector<ClusterEvent> events;
+    std::vector<Action> actions;
+  };
+
+  void mark_logged(EventNumber through);
+
+  Batch open_;
+  std::optional<Batch> under_way_;
+  std::deque<std::pair<EventNumber, Action>> awaiting_log_;
+  EventNumber last_event_;
+  EventNumber committed_;
+  EventNumber logged_;
+  EventNumber marked_;
+};
+
+}  // namespace kettle::scheduling

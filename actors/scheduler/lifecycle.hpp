@@ -1,0 +1,44 @@
+#pragma once
+
+#include "actors/scheduler/job_queue.hpp"
+#include "actors/scheduler/journal.hpp"
+#include "messages/scheduler.hpp"
+
+namespace kettle::scheduling {
+
+/// Every change to a job's state. Each goes to the queue and to the journal at once, with its events.
+///
+/// A job's status is what its user sees, and `attempt_on` is where its processes may be. A job that is held
+/// or removed while it runs has its new status at once, but neither runs again nor leaves the queue until
+/// that attempt has been settled.
+class Lifecycle {
+ public:
+  Lifecycle(JobQueue& queue, Journal& journal) : queue_(queue), journal_(journal) {}
+
+  void submit(const SharedCluster& cluster, UnixSeconds now);
+  void hold(const QueuedJobs& jobs, const Hold& hold, UnixSeconds now);
+  void release(const QueuedJobs& jobs, const std::string& reason, UnixSeconds now);
+  void remove(const QueuedJobs& jobs, const std::string& reason, UnixSeconds now);
+  void edit(const QueuedJobs& jobs, const classad::Ad& attributes);
+
+  AttemptNumber reserve(const QueuedJobs& job, const NodeName& machine);
+  void start(const QueuedJobs& job, const AttemptRunning& running, UnixSeconds now);
+  void conclude(const QueuedJobs& job, const AttemptOver& over, UnixSeconds now);
+  /// Settles an attempt whose result is not to be had, or not wanted. Its processes have gone.
+  void write_off(const QueuedJobs& job, const std::string& reason, UnixSeconds now);
+
+ private:
+  class Revision;
+
+  void save(const Revision& revision);
+  void retire(const Revision& revision);
+  void evict_if_running(Revision& revision, const std::string& reason, UnixSeconds now);
+  void put_on_hold(Revision& revision, const Hold& hold, UnixSeconds now);
+  void abort(const Revision& revision, UnixSeconds now);
+  void emit(const Revision& revision, EventDetail detail, UnixSeconds now);
+
+  JobQueue& queue_;
+  Journal& journal_;
+};
+
+}  // namespace kettle::scheduling

@@ -1,0 +1,70 @@
+#include "actors/scheduler/queries.hpp"
+
+#include <limits>
+
+#include "actors/scheduler/selection.hpp"
+
+namespace kettle::scheduling {
+namespace {
+
+ClusterSummary begin_summary(const JobQueue& queue, const QueuedJobs& jobs) {
+  const classad::Ad ad = jobs.ad();
+  const submit::Cluster& cluster = *jobs.cluster;
+  return {jobs.range,
+          cluster.facts().owner.name,
+          classad::string_of("JobBatchName"_attr, ad).value_or(""),
+          classad::string_of("Cmd"_attr, ad).value_or(""),
+          cluster.facts().submitted_at,
+          cluster.job_count(),
+          cluster.job_count() - queue.queued_in(jobs.range.cluster)};
+}
+
+std::uint32_t& count_of(JobStatus status, ClusterSummary& summary) {
+  switch (status) {
+    case JobStatus::running: return summary.running;
+    case JobStatus::removed: return summary.removed;
+    case JobStatus::completed: return summary.completed;
+    case JobStatus::held: return summary.held;
+    case JobStatus::suspended: return summary.suspended;
+    case JobStatus::idle: break;
+  }
+  return summary.idle;
+}
+
+}  // namespace
+
+Result<JobPage> list_jobs(const JobQueue& queue, const QueryJobs& query, const Principal& asker,
+                          UnixSeconds now) {
+  const auto filter = JobFilter::make(query.selection, query.attributes, asker, now);
+  if (!filter) return fail(filter.error());
+  Selection selection(queue, *filter, query.from);
+  JobPage page;
+  while (page.jobs.size() < query.limit.value_or(std::numeric_limits<std::uint64_t>::max())) {
+    auto ad = selection.next_ad();
+    if (!ad) break;
+    selection.budget().charge_reply(page.jobs.emplace_back(filter->project(std::move(*ad))));
+  }
+  page.next = selection.rest();
+  return page;
+}
+
+Result<SummaryPage> summarize_jobs(const JobQueue& queue, const SummarizeJobs& query, const Principal& asker,
+                                   UnixSeconds now) {
+  const auto filter = JobFilter::make(query.selection, std::nullopt, asker, now);
+  if (!filter) return fail(filter.error());
+  Selection selection(queue, *filter, query.from);
+  SummaryPage page;
+  while (const auto jobs = selection.next_range()) {
+    if (page.clusters.empty() || page.clusters.back().selected.cluster != jobs->range.cluster) {
+      const ClusterSummary& begun = page.clusters.emplace_back(begin_summary(queue, *jobs));
+      selection.budget().charge_visit((begun.batch_name.size() + begun.command.size()) / 256);
+    }
+    ClusterSummary& summary = page.clusters.back();
+    summary.selected.last = jobs->range.last;
+    count_of(jobs->status, summary) += jobs->range.size();
+  }
+  page.next = selection.rest();
+  return page;
+}
+
+}  // namespace kettle::scheduling

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <vector>
+
+#include "actors/scheduler/actions.hpp"
+#include "actors/scheduler/claimer.hpp"
+#include "actors/scheduler/intake.hpp"
+#include "runtime/store/recovered.hpp"
+
+namespace kettle {
+
+struct SchedulerSetup {
+  NodeName node;
+  std::string file_system_domain;
+  std::string arch;
+  std::string opsys;
+  RegisterScheduler registration;
+  Duration lease{};
+  /// The processes of this node's own earlier attempts have all gone.
+  RecoveredQueue recovered;
+};
+
+/// Owns a submit host's queue. It hands each message to the part that deals with it, and does what follows
+/// from a burst of them in one go: classify, refill claims, publish demand, commit.
+class Scheduler {
+ public:
+  using Protocol = SchedulerProtocol;
+  using Replies = TypeList<Committed, EventsWritten, EventsSynced, TokenLookedUp, Error>;
+
+  explicit Scheduler(SchedulerSetup setup);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  void start(Context& context);
+  void wake(Context& context);
+
+  template <class Message>
+  void handle(Context& context, Message message) {
+    take(context, std::move(message));
+    context.wake_soon();
+  }
+
+ private:
+  struct Subscriber {
+    Origin asker;
+    ReadEvents request;
+    Instant deadline;
+  };
+
+  // From users.
+  void take(Context& context, StageSubmission part) { intake_.handle(context, std::move(part)); }
+  void take(Context& context, Submit submit) { intake_.handle(context, std::move(submit)); }
+  void take(Context& context, const QueryJobs& query) const;
+  void take(Context& context, const SummarizeJobs& query) const;
+  void take(Context& context, QueryHistory query);
+  void take(Context& context, const ActOnJobs& request);
+  void take(Context& context, TailJob tail) const;
+  void take(Context& context, ReadEvents request);
+
+  // From the manager.
+  void take(Context& context, ManagerReached manager) {
+    claimer_.manager_reached(context, manager.link, registration_);
+  }
+  void take(Context& /*context*/, const MatchingAttributes& wanted) { claimer_.handle(wanted); }
+  void take(Context& context, const Match& match) { claimer_.handle(context, match); }
+  void take(Context& context, RevokeClaim revoke) { dispatcher_.retire(context, revoke.claim); }
+
+  // From machines.
+  void take(Context& context, const AttachMachine& attach);
+  void take(Context& context, ClaimGranted granted);
+  void take(Context& context, const ClaimRefused& refused);
+  void take(Context& context, RenewLease renew) const;
+
+  // From this node.
+  void take(Context& context, const AttemptRunning& running) { dispatcher_.handle(context, running); }
+  void take(Context& context, const AttemptOver& over) { dispatcher_.handle(context, over); }
+  void take(Context& context, Committed committed) { journal_.handle(context, committed); }
+  void take(Context& /*context*/, EventsWritten written) { journal_.handle(written); }
+  void take(Context& /*context*/, EventsSynced synced) { journal_.handle(synced); }
+  void take(Context& context, const TokenLookedUp& answer) { intake_.token_looked_up(context, answer); }
+  void take(Context& context, const Error& error);
+  void take(Context& context, LinkClosed closed);
+  void take(Context& context, StopRole stop);
+
+  [[nodiscard]] bool is_from_attached_machine(const Context& context) const;
+  [[nodiscard]] Instant when_leases_end(const Context& context) const;
+  void write_off(const Context& context, const std::vector<JobId>& jobs, const std::string& reason);
+  void classify(Context& context);
+  void answer_subscribers(Context& context);
+  void finish_stopping();
+
+  NodeName node_;
+  RegisterScheduler registration_;
+  Duration lease_;
+  RecoveredQueue recovered_;
+  scheduling::JobQueue queue_;
+  scheduling::Journal journal_;
+  scheduling::Lifecycle lifecycle_;
+  scheduling::Workers workers_;
+  scheduling::Dispatcher dispatcher_;
+  scheduling::Claimer claimer_;
+  scheduling::Actions actions_;
+  scheduling::Intake intake_;
+  std::vector<Subscriber> subscribers_;
+  enum class Stage : std::uint8_t { serving, stopping, stopped } stage_ = Stage::serving;
+};
+
+}  // namespace kettle

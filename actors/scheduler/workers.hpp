@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "actors/scheduler/dispatcher.hpp"
+
+namespace kettle::scheduling {
+
+/// The machines that are connected to this scheduler, and the attempts on those that no longer are.
+///
+/// Such an attempt may still be running, so its job must wait until the machine comes back and vouches that
+/// it is not, or until its lease has certainly run out.
+class Workers {
+ public:
+  enum class Attachment : std::uint8_t { stale, same_session, new_session };
+
+  /// After `new_session`, all that the machine held before has gone.
+  Attachment attach(const NodeName& machine, LinkId link, const AttachMachine& attach);
+  /// Forgets the machine that this link was to, and returns it with its other link, if it had one.
+  std::optional<std::pair<NodeName, std::optional<LinkId>>> detach(LinkId link);
+  /// Only once it has both.
+  [[nodiscard]] std::optional<WorkerLinks> links_of(const NodeName& machine) const;
+
+  void await(const NodeName& machine, const std::vector<JobId>& jobs, Instant until);
+  [[nodiscard]] std::set<NodeName> awaited() const;
+  /// These return the jobs that need wait no longer.
+  std::vector<JobId> stop_awaiting(const NodeName& machine);
+  std::vector<JobId> give_up(Context& context);
+
+ private:
+  struct Session {
+    std::uint64_t number = 0;
+    std::optional<LinkId> control;
+    std::optional<LinkId> transfers;
+  };
+
+  struct Absence {
+    std::vector<JobId> jobs;
+    Instant until;
+  };
+
+  std::map<NodeName, Session> sessions_;
+  std::map<LinkId, NodeName> by_link_;
+  std::map<NodeName, Absence> absences_;
+};
+
+}  // namespace kettle::scheduling

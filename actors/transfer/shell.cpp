@@ -1,0 +1,14 @@
+#include "runtime/actor/shell.hpp"
+
+#include "actors/shells.hpp"
+#include "actors/transfer/receiver.hpp"
+#include "actors/transfer/sender.hpp"
+
+namespace kettle {
+
+void install_transfer(caf::actor_system& system, PostOffice& office) {
+  install<FileSender, SenderSetup>(system, office);
+  install<FileReceiver, ReceiverSetup>(system, office);
+}
+
+}  // namespace kettle

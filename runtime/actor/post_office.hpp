@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "runtime/actor/context.hpp"
+
+namespace kettle {
+
+/// The principal of a letter that crossed no link. It has no name: an actor knows its own node's.
+const std::shared_ptr<const Principal>& this_node();
+
+/// Carries a node's letters: to a local actor's mailbox, or as a frame to the gateway. A sender cannot tell
+/// which. Any thread may use it.
+class PostOffice final : public Mailbox {
+ public:
+  using Factory = std::function<void(const Address&, std::any argument)>;
+
+  /// Says how to start actors of a kind. All factories are added before any actor starts.
+  void add_factory(ActorKind kind, Factory factory) { factories_[kind] = std::move(factory); }
+
+  void open(const Address& address, std::shared_ptr<Mailbox> mailbox);
+  void close(const Address& address);
+
+  /// A letter with no principal is from this node. One that is too large for a frame comes back to its
+  /// sender as an `Error`; if it was a reply, the error goes in its place.
+  void post(Letter letter) override;
+  void spawn(Spawn spawn);
+
+  InstanceCounter& instances() { return instances_; }
+
+ private:
+  struct AddressHash {
+    std::size_t operator()(const Address& address) const {
+      return address.instance.value * 32 + static_cast<std::size_t>(address.kind);
+    }
+  };
+
+  void deliver_here(Letter letter);
+  void send_away(const Letter& letter);
+
+  std::shared_mutex mutex_;
+  std::unordered_map<Address, std::shared_ptr<Mailbox>, AddressHash> mailboxes_;
+  std::map<ActorKind, Factory> factories_;
+  InstanceCounter instances_{0};
+};
+
+}  // namespace kettle

@@ -1,0 +1,191 @@
+#include "runtime/link/gateway.hpp"
+
+#include <algorithm>
+
+#include "runtime/link/dialer.hpp"
+#include "runtime/link/limits.hpp"
+#include "runtime/log.hpp"
+
+namespace kettle {
+
+using namespace link_limits;
+
+std::string describe(const Principal& peer) {
+  if (!peer.account.name.empty()) return "user " + peer.account.name;
+  if (peer.node.value.empty()) return peer.host;
+  return fmt::format("{} at {}", peer.node.value, peer.host);
+}
+
+void Gateway::handle(Context& context, Accepted accepted) {
+  const bool room = has_room_for(accepted);
+  // One that is turned away is still adopted, to be told why. Those too must not pile up.
+  if (!room && links_.size() >= 2 * max_links) return;
+  last_link_ = last_link_.next();
+  Link& link = links_[last_link_] = {.id = last_link_,
+                                     .stage = AwaitingHello{},
+                                     .peer = std::make_shared<Principal>(std::move(accepted.peer)),
+                                     .deadline = context.now().steady + handshake_time,
+                                     .is_user = accepted.is_user};
+  if (!link.is_user) link.tls.emplace(setup_.identity, TlsSession::Side::listener);
+  sockets_.adopt(link.id, std::move(*accepted.socket), read_bytes);
+  context.wake_at(link.deadline);
+  if (!room) close(context, link, Error{ErrorCode::limit_exceeded, "the node has too many connections"});
+}
+
+bool Gateway::has_room_for(const Accepted& accepted) const {
+  if (links_.size() < max_links_per_user) return true;
+  const auto from_same_source = [&](const auto& entry) {
+    const Link& link = entry.second;
+    if (accepted.is_user) return link.is_user && link.peer->account.uid == accepted.peer.account.uid;
+    return !link.is_user && link.peer->roles == Roles::none;
+  };
+  const auto count = static_cast<std::size_t>(std::ranges::count_if(links_, from_same_source));
+  return links_.size() < max_links && count < (accepted.is_user ? max_links_per_user : max_unknown_links);
+}
+
+void Gateway::handle(Context& context, Dial dial) {
+  last_link_ = last_link_.next();
+  auto peer = std::make_shared<Principal>(dial.peer);
+  peer->host = to_string(dial.address);
+  context.spawn<DialerProtocol>(DialerSetup{last_link_, dial.address});
+  links_[last_link_] = {.id = last_link_, .stage = Dialling{context.origin(), std::move(dial)}, .peer = peer};
+}
+
+void Gateway::handle(Context& context, Connected connected) {
+  Link& link = links_.at(connected.link);
+  if (!connected.socket) {
+    const auto& dialling = std::get<Dialling>(link.stage);
+    context.reply_to(dialling.asker, DialFailed{dialling.dial.tag, connected.socket.error()});
+    links_.erase(connected.link);
+    return;
+  }
+  sockets_.adopt(link.id, std::move(**connected.socket), read_bytes);
+  sockets_.write(link.id, link.tls.emplace(setup_.identity, TlsSession::Side::dialler).take_output());
+  link.deadline = context.now().steady + handshake_time;
+  context.wake_at(link.deadline);
+}
+
+void Gateway::handle(Context& context, const SendFrame& frame) {
+  Link* link = find(frame.link);
+  if (link == nullptr || !std::holds_alternative<Open>(link->stage)) return;
+  write(context, *link, frame.bytes);
+  resume(context, *link);
+}
+
+void Gateway::handle(Context& context, CloseLink close_link) {
+  if (Link* link = find(close_link.link)) close(context, *link, std::nullopt);
+}
+
+void Gateway::received(Context& context, LinkId id, std::string_view bytes) {
+  Link* link = find(id);
+  if (link == nullptr || std::holds_alternative<Closing>(link->stage)) return;
+  if (link->is_user) {
+    link->frames.append(bytes);
+  } else {
+    const auto text = link->tls->decrypt(bytes);
+    if (const std::string output = link->tls->take_output(); !output.empty()) sockets_.write(id, output);
+    if (!text) return close(context, *link, text.error());
+    link->frames.append(*text);
+    if (std::holds_alternative<Open>(link->stage)) link->deadline = context.now().steady + silence_time;
+    if (auto* dialling = std::get_if<Dialling>(&link->stage)) greet(context, *link, *dialling);
+  }
+  read_frames(context, *link);
+}
+
+void Gateway::closed_by_peer(Context& context, LinkId id) {
+  Link* link = find(id);
+  if (link == nullptr) return;
+  close(context, *link, std::nullopt);
+  links_.erase(id);
+}
+
+void Gateway::read_frames(Context& context, Link& link) {
+  while (!std::holds_alternative<Closing>(link.stage)) {
+    if (link.open_requests >= max_open_requests) {
+      link.reading = false;
+      return sockets_.set_reading(link.id, false);
+    }
+    const bool open = std::holds_alternative<Open>(link.stage);
+    auto frame = link.frames.next(open ? max_frame_bytes : max_handshake_bytes);
+    if (!frame) return close(context, link, frame.error());
+    if (!frame->has_value()) return;
+
+    if (open) {
+      route(context, link, std::move(**frame));
+    } else if (std::holds_alternative<Dialling>(link.stage)) {
+      take_welcome(context, link, **frame);
+    } else {
+      take_hello(context, link, **frame);
+    }
+  }
+}
+
+void Gateway::resume(Context& context, Link& link) {
+  if (std::exchange(link.reading, true)) return;
+  read_frames(context, link);
+  if (link.reading) sockets_.set_reading(link.id, true);
+}
+
+void Gateway::write(Context& context, Link& link, std::string_view frame) {
+  link.wrote_lately = true;
+  // All that a user is sent is replies.
+  if (link.open_requests > 0) --link.open_requests;
+  if (link.tls) link.tls->encrypt(frame);
+  const std::size_t backlog = sockets_.write(link.id, link.tls ? link.tls->take_output() : frame);
+  if (backlog > (link.is_user ? max_user_backlog : max_node_backlog)) {
+    log::warning("{} does not read what it is sent", describe(*link.peer));
+    close(context, link, std::nullopt);
+  }
+}
+
+void Gateway::say(Context& context, Link& link, RequestId request, const std::any& message) {
+  if (const auto frame = pack_frame({.request = request}, message)) write(context, link, *frame);
+}
+
+void Gateway::close(Context& context, Link& link, const std::optional<Error>& error) {
+  const auto stage = std::exchange(link.stage, Closing{});
+  if (std::holds_alternative<Closing>(stage)) return;
+  link.deadline = context.now().steady + linger_time;
+  context.wake_at(link.deadline);
+
+  if (const auto* dialling = std::get_if<Dialling>(&stage)) {
+    const Error silent{ErrorCode::unavailable, link.peer->host + " closed the connection, or did not answer"};
+    context.reply_to(dialling->asker, DialFailed{dialling->dial.tag, error.value_or(silent)});
+    return;
+  }
+  if (error) {
+    log::warning("closing the link to {}: {}", describe(*link.peer), error->message);
+    if (link.is_user || link.tls->established()) say(context, link, {}, *error);
+  }
+  if (std::holds_alternative<Open>(stage)) announce_close(context, link);
+}
+
+void Gateway::wake(Context& context) {
+  const Instant now = context.now().steady;
+  const bool heartbeat_due = now >= next_heartbeat_;
+  if (heartbeat_due) next_heartbeat_ = now + heartbeat_interval;
+
+  for (auto entry = links_.begin(); entry != links_.end();) {
+    Link& link = (entry++)->second;
+    if (link.deadline <= now && std::holds_alternative<Closing>(link.stage)) {
+      sockets_.close(link.id);
+      links_.erase(LinkId(link.id));
+      continue;
+    }
+    if (link.deadline <= now)
+      close(context, link, Error{ErrorCode::unavailable, link.peer->host + " went silent"});
+    if (std::holds_alternative<Open>(link.stage) && !link.is_user) {
+      if (heartbeat_due && !link.wrote_lately) say(context, link, {}, Heartbeat{});
+      if (heartbeat_due) link.wrote_lately = false;
+      context.wake_at(next_heartbeat_);
+    }
+    if (link.deadline != Instant::max()) context.wake_at(link.deadline);
+  }
+}
+
+Gateway::Link* Gateway::find(LinkId id) {
+  const auto found = links_.find(id);
+  return found != links_.end() ? &found->second : nullptr;
+}
+
+}  // namespace kettle

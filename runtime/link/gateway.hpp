@@ -1,0 +1,125 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "messages/frame.hpp"
+#include "runtime/actor/context.hpp"
+#include "runtime/link/protocol.hpp"
+#include "runtime/link/tls.hpp"
+
+namespace kettle {
+
+/// The connections under a gateway: a CAF broker's in a node.
+class Sockets {
+ public:
+  virtual ~Sockets() = default;
+  virtual void adopt(LinkId link, Descriptor socket, std::size_t read_bytes) = 0;
+  /// Returns how many bytes now wait to be sent.
+  virtual std::size_t write(LinkId link, std::string_view bytes) = 0;
+  virtual void set_reading(LinkId link, bool reading) = 0;
+  /// Drops what is unsent, and says no more of the link.
+  virtual void close(LinkId link) = 0;
+};
+
+struct GatewaySetup {
+  Identity identity;
+  Roles roles = Roles::none;
+  /// What tickets for this node's scheduler are signed with.
+  std::string ticket_key;
+};
+
+/// A node's one door. It settles who is at the other end of each link, and lets through only the messages
+/// that their roles may send.
+class Gateway {
+ public:
+  using Protocol = GatewayProtocol;
+
+  Gateway(GatewaySetup setup, Sockets& sockets) : setup_(std::move(setup)), sockets_(sockets) {}
+
+  void handle(Context& context, const SendFrame& frame);
+  void handle(Context& context, Dial dial);
+  void handle(Context& context, CloseLink close);
+  void handle(Context& context, const Admit& admit);
+  void handle(Context& context, const Refuse& refuse);
+  void handle(Context& context, Accepted accepted);
+  void handle(Context& context, Connected connected);
+  void wake(Context& context);
+
+  void received(Context& context, LinkId id, std::string_view bytes);
+  void closed_by_peer(Context& context, LinkId id);
+
+ private:
+  struct Dialling {
+    Origin asker;
+    Dial dial;
+    bool said_hello = false;
+  };
+  struct AwaitingHello {};
+  struct AwaitingRegistrar {
+    std::uint32_t version = 0;
+  };
+  struct Open {};
+  /// Kept a moment, so that a last error reaches the peer.
+  struct Closing {};
+
+  struct Link {
+    LinkId id;
+    std::variant<AwaitingHello, Dialling, AwaitingRegistrar, Open, Closing> stage;
+    std::shared_ptr<Principal> peer;
+    /// Absent on a user's link.
+    std::optional<TlsSession> tls;
+    FrameReader frames;
+    /// When it is closed, unless it gets further or is heard from first.
+    Instant deadline = Instant::max();
+    bool is_user = false;
+    bool wrote_lately = false;
+    bool reading = true;
+    std::size_t open_requests = 0;
+  };
+
+  /// A user's request that the manager is answering.
+  struct Relay {
+    LinkId user;
+    RequestId request;
+  };
+
+  // In gateway.cpp: links, from opening to close.
+  Link* find(LinkId id);
+  void read_frames(Context& context, Link& link);
+  void write(Context& context, Link& link, std::string_view frame);
+  void resume(Context& context, Link& link);
+  void say(Context& context, Link& link, RequestId request, const std::any& message);
+  void close(Context& context, Link& link, const std::optional<Error>& error);
+  [[nodiscard]] bool has_room_for(const Accepted& accepted) const;
+
+  // In gateway_handshake.cpp.
+  void greet(Context& context, Link& link, Dialling& dialling);
+  void take_hello(Context& context, Link& link, const Frame& frame);
+  void take_welcome(Context& context, Link& link, const Frame& frame);
+  void welcome(Context& context, Link& link, std::uint32_t version);
+
+  // In gateway_routing.cpp.
+  void route(Context& context, Link& link, Frame frame);
+  [[nodiscard]] std::optional<Error> objection_to(const Link& link, const Frame& frame) const;
+  void relay(Context& context, Link& user, const Frame& frame);
+  void answer_relayed(Context& context, const Relay& asked, const std::any& reply);
+  void take_reply(Context& context, const Link& link, const Frame& frame);
+  void announce_close(Context& context, const Link& link);
+
+  GatewaySetup setup_;
+  Sockets& sockets_;
+  std::map<LinkId, Link> links_;
+  LinkId last_link_;
+  std::optional<LinkId> manager_;
+  std::map<RequestId, Relay> relays_;
+  RequestId last_relay_;
+  Instant next_heartbeat_;
+};
+
+/// For the log: who or what is at the other end.
+std::string describe(const Principal& peer);
+
+}  // namespace kettle

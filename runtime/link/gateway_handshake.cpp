@@ -1,0 +1,104 @@
+// How the gateway learns who is at the other end of a link. `messages/handshake.hpp` has the messages.
+
+#include <algorithm>
+
+#include "messages/registrar.hpp"
+#include "runtime/link/crypto.hpp"
+#include "runtime/link/gateway.hpp"
+#include "runtime/link/limits.hpp"
+#include "runtime/log.hpp"
+
+namespace kettle {
+namespace {
+
+Error denied(std::string why) { return {ErrorCode::permission_denied, std::move(why)}; }
+
+Error version_mismatch(std::uint32_t theirs) {
+  return {ErrorCode::unsupported,
+          fmt::format("protocol version {} is not among the {} to {} that this node speaks", theirs,
+                      oldest_protocol_version, protocol_version)};
+}
+
+}  // namespace
+
+/// The hello may hold a secret, so it goes only to a peer that has shown the right certificate.
+void Gateway::greet(Context& context, Link& link, Dialling& dialling) {
+  if (dialling.said_hello || !link.tls->established()) return;
+  if (link.tls->peer_fingerprint() != link.peer->fingerprint) {
+    return close(context, link,
+                 denied(link.peer->host + " is not the node that was expected: its certificate has another "
+                                          "fingerprint. Ask its pool's manager for a new invitation."));
+  }
+  dialling.said_hello = true;
+  say(context, link, {}, dialling.dial.hello);
+}
+
+void Gateway::take_welcome(Context& context, Link& link, const Frame& frame) {
+  if (const auto* refusal = std::any_cast<Error>(&frame.message)) {
+    return close(context, link, Error{refusal->code, link.peer->host + " refused: " + refusal->message});
+  }
+  const auto* answer = std::any_cast<Welcome>(&frame.message);
+  if (answer == nullptr) return close(context, link, Error{ErrorCode::invalid_input, "expected Welcome"});
+  if (answer->version < oldest_protocol_version || answer->version > protocol_version) {
+    return close(context, link, version_mismatch(answer->version));
+  }
+  const auto dialling = std::get<Dialling>(std::exchange(link.stage, Open{}));
+  link.deadline = context.now().steady + link_limits::silence_time;
+  if (has_any(link.peer->roles, Roles::manager)) manager_ = link.id;
+  context.reply_to(dialling.asker, LinkOpened{dialling.dial.tag, link.id, answer->name});
+  context.wake_at(context.now().steady + link_limits::heartbeat_interval);
+}
+
+void Gateway::take_hello(Context& context, Link& link, const Frame& frame) {
+  const auto* hello = std::any_cast<Hello>(&frame.message);
+  if (hello == nullptr || !std::holds_alternative<AwaitingHello>(link.stage)) {
+    return close(context, link,
+                 Error{ErrorCode::invalid_input, "a link begins with one Hello, and its Welcome"});
+  }
+  const std::uint32_t version = std::min(hello->version, protocol_version);
+  if (version < std::max(hello->oldest_version, oldest_protocol_version)) {
+    return close(context, link, version_mismatch(hello->version));
+  }
+  if (link.is_user) {
+    if (link.peer->roles != Roles::none) return welcome(context, link, version);
+    return close(context, link, denied("this node serves only the user who started it"));
+  }
+
+  link.peer->fingerprint = link.tls->peer_fingerprint();
+  if (hello->ticket) {
+    if (!is_genuine(*hello->ticket, setup_.ticket_key, link.peer->fingerprint)) {
+      return close(context, link, denied("the ticket is not good for this node"));
+    }
+    link.peer->node = hello->ticket->bearer;
+    link.peer->roles = Roles::execute;
+    return welcome(context, link, version);
+  }
+  if (!has_any(setup_.roles, Roles::manager))
+    return close(context, link, denied("this node is not a manager"));
+  link.stage = AwaitingRegistrar{version};
+  context.send(Proxy<RegistrarProtocol>{}, Authenticate{link.id, *hello, link.peer->fingerprint});
+}
+
+void Gateway::handle(Context& context, const Admit& admit) {
+  Link* link = find(admit.link);
+  const auto* awaiting = link != nullptr ? std::get_if<AwaitingRegistrar>(&link->stage) : nullptr;
+  if (awaiting == nullptr) return;
+  link->peer->node = admit.name;
+  link->peer->roles = admit.roles;
+  welcome(context, *link, awaiting->version);
+}
+
+void Gateway::handle(Context& context, const Refuse& refuse) {
+  if (Link* link = find(refuse.link)) close(context, *link, refuse.error);
+}
+
+void Gateway::welcome(Context& context, Link& link, std::uint32_t version) {
+  link.stage = Open{};
+  link.deadline = link.is_user ? Instant::max() : context.now().steady + link_limits::silence_time;
+  say(context, link, {}, Welcome{version, link.peer->node});
+  if (link.is_user) return;
+  log::info("{} connected as {}", describe(*link.peer), to_string(link.peer->roles));
+  context.wake_at(context.now().steady + link_limits::heartbeat_interval);
+}
+
+}  // namespace kettle

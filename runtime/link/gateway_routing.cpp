@@ -1,0 +1,107 @@
+// Where the gateway sends what comes over an open link.
+
+#include "messages/collector.hpp"
+#include "messages/machine.hpp"
+#include "messages/negotiator.hpp"
+#include "messages/node.hpp"
+#include "messages/scheduler.hpp"
+#include "runtime/link/gateway.hpp"
+#include "runtime/log.hpp"
+
+namespace kettle {
+namespace {
+
+Error manager_unreachable() {
+  return {ErrorCode::unavailable, "this node cannot reach its pool's manager just now"};
+}
+
+/// The role that a node must play to answer a request for this kind of actor.
+Roles role_for(ActorKind kind) {
+  switch (kind) {
+    case ActorKind::registrar: return Roles::manager;
+    case ActorKind::scheduler: return Roles::submit;
+    default: return Roles::none;
+  }
+}
+
+}  // namespace
+
+void Gateway::route(Context& context, Link& link, Frame frame) {
+  if (frame.message.type() == typeid(Heartbeat)) return;
+  if (link.is_user) ++link.open_requests;
+  if (!link.is_user && frame.message.has_value() && frame.for_kind == ActorKind::client) {
+    return take_reply(context, link, frame);
+  }
+  if (const auto objection = objection_to(link, frame)) {
+    if (!link.is_user) log::warning("{}: {}", describe(*link.peer), objection->message);
+    return say(context, link, frame.header.request, *objection);
+  }
+  if (link.is_user && frame.for_kind == ActorKind::collector && !has_any(setup_.roles, Roles::manager)) {
+    return relay(context, link, frame);
+  }
+  // Users speak only to actors of which a node has one.
+  const Instance to = link.is_user ? Instance{} : frame.header.to;
+  context.post({frame.for_kind, {}, to},
+               {{ActorKind::client, link.id, frame.header.from}, frame.header.request, link.peer},
+               std::move(frame.message));
+}
+
+std::optional<Error> Gateway::objection_to(const Link& link, const Frame& frame) const {
+  constexpr std::size_t longest_type = 80;
+  if (!frame.message.has_value()) {
+    return Error{ErrorCode::unknown_message, fmt::format("this version of Kettle has no message called {}",
+                                                         frame.type.substr(0, longest_type))};
+  }
+  if (!has_any(link.peer->roles, frame.senders)) {
+    return Error{ErrorCode::permission_denied,
+                 fmt::format("{} is for the role {}, and this link has {}", frame.type,
+                             to_string(frame.senders), to_string(link.peer->roles))};
+  }
+  if (const Roles needed = role_for(frame.for_kind); !has_all(setup_.roles, needed)) {
+    return Error{ErrorCode::unsupported,
+                 fmt::format("that needs a node with the {} role, and this one has: {}", to_string(needed),
+                             to_string(setup_.roles))};
+  }
+  return std::nullopt;
+}
+
+void Gateway::relay(Context& context, Link& user, const Frame& frame) {
+  if (!manager_) return say(context, user, frame.header.request, manager_unreachable());
+  last_relay_ = last_relay_.next();
+  relays_[last_relay_] = {user.id, frame.header.request};
+  say(context, links_.at(*manager_), last_relay_, frame.message);
+}
+
+void Gateway::answer_relayed(Context& context, const Relay& asked, const std::any& reply) {
+  Link* user = find(asked.user);
+  if (user == nullptr) return;
+  say(context, *user, asked.request, reply);
+  resume(context, *user);
+}
+
+void Gateway::take_reply(Context& context, const Link& link, const Frame& frame) {
+  if (const auto relayed = relays_.find(frame.header.request);
+      relayed != relays_.end() && link.id == manager_) {
+    answer_relayed(context, relays_.extract(relayed).mapped(), frame.message);
+  } else if (const auto* error = std::any_cast<Error>(&frame.message)) {
+    log::warning("{} says: {}", describe(*link.peer), error->message);
+  }
+}
+
+void Gateway::announce_close(Context& context, const Link& link) {
+  const LinkClosed closed{link.id};
+  context.send(Proxy<SchedulerProtocol>{}, closed);
+  if (link.is_user) return;
+  log::info("the link to {} has closed", describe(*link.peer));
+  context.send(Proxy<CollectorProtocol>{}, closed);
+  context.send(Proxy<NegotiatorProtocol>{}, closed);
+  context.send(Proxy<MachineProtocol>{}, closed);
+  context.send(Proxy<NodeProtocol>{}, closed);
+
+  if (link.id != manager_) return;
+  manager_.reset();
+  for (const auto& [id, asked] : std::exchange(relays_, {}))
+    answer_relayed(context, asked, manager_unreachable());
+}
+
+}  // namespace kettle

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+namespace kettle::link_limits {
+
+/// A link costs about this much memory. Smaller reads slow a transfer.
+inline constexpr std::size_t read_bytes = 32768;
+/// What a peer may make the node buffer before it has said who it is.
+inline constexpr std::size_t max_handshake_bytes = 4096;
+/// Past this many unanswered requests, a user's link is not read.
+inline constexpr std::size_t max_open_requests = 8;
+/// CAF has no back-pressure, so a peer that lets more than this pile up is dropped. A node's allows for
+/// a window of chunks in each of a few hundred transfers.
+inline constexpr std::size_t max_user_backlog = std::size_t{32} << 20;
+inline constexpr std::size_t max_node_backlog = std::size_t{512} << 20;
+
+inline constexpr std::size_t max_links = 60000;
+inline constexpr std::size_t max_links_per_user = 1024;
+/// TCP connections that have not yet shown a credential.
+inline constexpr std::size_t max_unknown_links = 4096;
+
+inline constexpr std::chrono::seconds handshake_time{10};
+inline constexpr std::chrono::seconds heartbeat_interval{2};
+inline constexpr std::chrono::seconds silence_time{20};
+inline constexpr std::chrono::milliseconds linger_time{100};
+
+}  // namespace kettle::link_limits
