@@ -1,4 +1,5 @@
 # With KETTLE_FUZZ each *_fuzzer.cpp is a libFuzzer program. Without it they are only compiled, so they stay sound.
+# Configure with -DKETTLE_FUZZ=ON -DCMAKE_CXX_COMPILER=clang++, then run tests/fuzz/NAME -max_total_time=300 CORPUS.
 file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)
 
 foreach(source ${fuzzers})
