@@ -7,6 +7,7 @@ namespace {
 
 using enum ValueType;
 constexpr bool ruled = true;
+constexpr bool attribute_is_no_alias = false;
 
 constexpr auto program_commands = std::to_array<Command>({
     {"executable", "", path, "Cmd", "The program to run, relative to the submit folder.", ruled},
@@ -19,9 +20,9 @@ constexpr auto program_commands = std::to_array<Command>({
      "`true`, or the names and patterns of variables to copy. `!NAME` leaves one out.", ruled},
     {"initialdir", "initial_dir job_iwd", path, "Iwd", "The folder that the job's other paths start from.",
      ruled},
-    {"input", "stdin", stream, "In", "The file to read as standard input.", ruled},
-    {"output", "stdout", stream, "Out", "The file that gets standard output.", ruled},
-    {"error", "stderr", stream, "Err", "The file that gets standard error.", ruled},
+    {"input", "stdin", stream, "In", "The file to read as standard input.", ruled, attribute_is_no_alias},
+    {"output", "stdout", stream, "Out", "The file that gets standard output.", ruled, attribute_is_no_alias},
+    {"error", "stderr", stream, "Err", "The file that gets standard error.", ruled, attribute_is_no_alias},
     {"log", "", path, "UserLog", "The file that gets the job's events."},
     {"universe", "", choice, "JobUniverse",
      "`vanilla`, `scheduler`, `local`, `java`, `docker`, `container`, `parallel`, `grid` or `vm`.", ruled},
@@ -49,11 +50,11 @@ constexpr auto resources_commands = std::to_array<Command>({
      "The runtime version that a GPU must support, such as 12.2.", ruled},
     {"cuda_version", "", text, "CUDAVersion", "The CUDA version that the machine must support.", ruled},
     {"retry_request_memory", "", list, "RetryRequestMemory",
-     "Sizes to ask for in turn after the job has run out of memory.", ruled},
+     "Sizes to ask for in turn after the job has run out of memory.", ruled, attribute_is_no_alias},
     {"retry_request_memory_increase", "", size, "", "What to add to the request after each such failure.",
      ruled},
     {"retry_request_memory_max", "", size, "MaxRequestMemory", "The most that the request may grow to.",
-     ruled},
+     ruled, attribute_is_no_alias},
     {"requirements", "", expression, "Requirements", "What must be true of the machine.", ruled},
     {"rank", "", expression, "Rank", "Machines with a higher value are preferred."},
     {"image_size", "", size, "ImageSize", "An estimate of the job's memory. A bare number is KiB.", ruled},
@@ -74,9 +75,9 @@ constexpr auto transfer_commands = std::to_array<Command>({
     {"transfer_executable", "", boolean, "TransferExecutable",
      "With `false`, the program is already on the machine.", ruled},
     {"transfer_input_files", "TransferInputFiles", list, "TransferInput",
-     "Files and folders to send. `folder/` sends what is in it.", ruled},
+     "Files and folders to send. `folder/` sends what is in it.", ruled, attribute_is_no_alias},
     {"transfer_output_files", "TransferOutputFiles", list, "TransferOutput",
-     "What to bring back. The default is new and changed top-level files.", ruled},
+     "What to bring back. The default is new and changed top-level files.", ruled, attribute_is_no_alias},
     {"transfer_output_remaps", "", label, "TransferOutputRemaps",
      "Where outputs go: `\"name = path; name = path\"`.", ruled},
     {"preserve_relative_paths", "", boolean, "PreserveRelativePaths",
@@ -93,8 +94,8 @@ constexpr auto transfer_commands = std::to_array<Command>({
     {"max_transfer_output_mb", "", expression, "MaxTransferOutputMB",
      "Holds a job whose outputs are larger."},
     {"output_destination", "", text, "OutputDestination", "A URL that all outputs go to."},
-    {"output_directory", "", text, "OutputDirectory", "A folder that all outputs go to."},
-    {"transfer_plugins", "", label, "TransferPlugins", "The job's own programs for URL schemes."},
+    {"output_directory", "", path, "OutputDirectory", "A folder that all outputs go to."},
+    {"transfer_plugins", "", text, "TransferPlugins", "The job's own programs for URL schemes."},
     {"public_input_files", "", list, "PublicInputFiles", "Inputs that a web cache may serve."},
     {"skip_if_dataflow", "", boolean, "SkipIfDataflow",
      "Skips a job whose outputs are newer than its inputs."},
@@ -148,7 +149,7 @@ constexpr auto policy_commands = std::to_array<Command>({
      "Seconds to wait before starting the next job."},
     {"checkpoint_exit_code", "", integer, "SuccessCheckpointExitCode",
      "The exit code by which the job says that it has saved its state.", ruled},
-    {"transfer_checkpoint_files", "", label, "TransferCheckpoint", "The files that hold that state."},
+    {"transfer_checkpoint_files", "", text, "TransferCheckpoint", "The files that hold that state."},
     {"checkpoint_destination", "", text, "CheckpointDestination", "A URL where they are kept."},
     {"erase_output_and_error_on_restart", "", boolean, "EraseOutputAndErrorOnRestart",
      "With `false`, a restarted job adds to its streams."},
@@ -172,11 +173,12 @@ constexpr auto policy_commands = std::to_array<Command>({
 });
 
 constexpr auto accounting_commands = std::to_array<Command>({
-    {"accounting_group", "", text, "AcctGroup", "The group that is charged for the job.", ruled},
+    {"accounting_group", "", text, "AcctGroup", "The group that is charged for the job.", ruled,
+     attribute_is_no_alias},
     {"accounting_group_user", "", text, "AcctGroupUser", "The user who is charged within it.", ruled},
     {"nice_user", "NiceUser", boolean, "", "Runs only where no other job wants to.", ruled},
     {"concurrency_limits", "", list, "ConcurrencyLimits",
-     "Pool-wide counters that the job takes from: `name` or `name:amount`.", ruled},
+     "Pool-wide counters that the job takes from: `name` or `name:amount`.", ruled, attribute_is_no_alias},
     {"concurrency_limits_expr", "", expression, "", "The same, as an expression of the machine.", ruled},
     {"notification", "", choice, "JobNotification",
      "When to send e-mail: `Never`, `Always`, `Complete`, `Error` or `Start`.", ruled},

@@ -23,7 +23,7 @@ const MapIgnoringCase<const Command*>& commands_by_key() {
 std::vector<std::string_view> spellings_of(const Command& command) {
   std::vector<std::string_view> spellings = split(command.aliases, " ");
   spellings.insert(spellings.begin(), command.name);
-  if (!command.attribute.empty() && command.type != ValueType::stream) spellings.push_back(command.attribute);
+  if (!command.attribute.empty() && command.attribute_is_alias) spellings.push_back(command.attribute);
   return spellings;
 }
 

@@ -28,13 +28,15 @@ enum class ValueType : std::uint8_t {
 /// One row of the table from which parsing, spelling suggestions and the reference page all come.
 struct Command {
   std::string_view name;
-  /// Blank-separated. The attribute's name is an alias too, but for a stream's.
+  /// Blank-separated.
   std::string_view aliases;
   ValueType type = ValueType::text;
   std::string_view attribute;
   std::string_view help;
   /// A rule of its own translates it. Otherwise its value, read as `type`, becomes `attribute`.
   bool has_rule = false;
+  /// As it is for most in HTCondor.
+  bool attribute_is_alias = true;
 };
 
 struct CommandGroup {

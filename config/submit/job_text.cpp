@@ -113,7 +113,13 @@ Result<std::vector<std::string>> arguments_of(const Ad& job) {
 
 Result<NamedValues> parse_environment(std::string_view text, bool quoted) {
   if (quoted) return split_quoted(text).and_then(to_variables<std::vector<std::string>>);
-  return to_variables(split(text, ";\n"));
+  std::vector<std::string_view> entries = split(text, ";\n");
+  // Blanks before a semicolon are part of the value.
+  for (std::string_view& entry : entries) {
+    const std::string_view rest = text.substr(static_cast<std::size_t>(entry.data() - text.data()));
+    entry = rest.substr(0, rest.find_first_of(";\n"));
+  }
+  return to_variables(entries);
 }
 
 Result<NamedValues> environment_of(const Ad& job) {

@@ -73,6 +73,7 @@ std::string formatted(const std::string& format, Value value) {
 
 /// The last `count` parts of a folder's path, which ends in a slash.
 std::string_view last_folders(std::string_view folder, std::ptrdiff_t count) {
+  if (folder == "/") return folder;
   std::size_t start = folder.size();
   for (; count > 0 && start > 1; --count) start = folder.rfind('/', start - 2) + 1;
   return folder.substr(start);

@@ -56,7 +56,7 @@ void append_number(std::string& out, std::int64_t number) {
 }
 
 bool is_macro_name(std::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](char c) { return is_name_character(c) || c == '/'; });
+  return std::ranges::all_of(name, [](char c) { return is_name_character(c) || c == '/'; });
 }
 
 /// Fields end at a comma or a blank, and the last takes the rest.
@@ -79,23 +79,28 @@ void check_length(std::string_view value) {
   }
 }
 
+/// `$(key)` becomes the earlier value, and `$Fn(key)` and the like are given it as their argument.
 std::string replace_self_references(std::string_view key, std::string_view value, std::string_view earlier) {
   std::string result;
-  for (std::size_t at = value.find("$("); at != npos; at = value.find("$(")) {
-    const std::string_view body = value.substr(at + 2);
-    const bool is_self = (at == 0 || value[at - 1] != '$') && starts_ignoring_case(body, key) &&
-                         body.substr(key.size(), 1).find_first_of(":)") == 0;
+  for (std::size_t at = value.find('$'); at != npos; at = value.find('$')) {
+    const std::size_t open = std::min(value.find_first_not_of("Ffpdnxbqauw", at + 1), value.size());
+    const std::string_view function = value.substr(at + 1, open - at - 1);
+    const std::string_view rest = value.substr(open);
+    const bool is_self = (function.empty() || function.starts_with('F')) && rest.starts_with('(') &&
+                         starts_ignoring_case(rest.substr(1), key) &&
+                         rest.substr(key.size() + 1, 1).find_first_of(":)") == 0;
     if (!is_self) {
-      result += value.substr(0, at + 2);
-      value = body;
+      const std::size_t passed = value.substr(at).starts_with("$$") ? at + 2 : open;
+      result += value.substr(0, passed);
+      value.remove_prefix(passed);
       continue;
     }
-    const auto close = closing_parenthesis(value.substr(at + 1));
+    const auto close = closing_parenthesis(rest);
     if (!close) break;
-    const std::string_view fallback = body.substr(0, *close - 1).substr(std::min(key.size() + 1, *close - 1));
-    result.append(value.substr(0, at)).append(earlier.empty() ? fallback : earlier);
-    check_length(result);
-    value = body.substr(*close);
+    const std::string_view fallback = rest.substr(0, *close).substr(std::min(key.size() + 2, *close));
+    result += value.substr(0, function.empty() ? at : open + 1);
+    check_length(result.append(earlier.empty() ? fallback : earlier));
+    value = rest.substr(*close + (function.empty() ? 1 : 0));
   }
   return result.append(value);
 }

@@ -46,7 +46,7 @@ std::string_view remedy_for_missing(std::string_view name) {
 
 void FileChecks::check_folder(const Ad& job) {
   const std::string_view folder = text_of("Iwd"_attr, job);
-  if (folder == last_folder_ || folder.find("$$(") != std::string_view::npos) return;
+  if (!folder.empty() && folder == last_folder_) return;
   if (!folder.starts_with('/')) refuse_for("initialdir", "Iwd must be an absolute path");
   const auto kind = draft_.host.kind_of(std::string(folder));
   if (!kind) refuse_for("initialdir", kind.error().message);
@@ -56,7 +56,12 @@ void FileChecks::check_folder(const Ad& job) {
 
 std::uint64_t FileChecks::check_executable(const Ad& job) {
   const std::string path(text_of("Cmd"_attr, job));
-  if (!is_known(path) || !is_on("TransferExecutable"_attr, job)) return 0;
+  if (!is_known(path)) return 0;
+  if (!is_on("TransferExecutable"_attr, job)) {
+    // It need not be here. If it is, it is likely to be as large as the machine's.
+    const bool is_here = path.starts_with('/') && draft_.host.kind_of(path) == FileKind::file;
+    return is_here ? draft_.host.size_kib(path).value_or(0) : 0;
+  }
   if (const auto known = executables_.find(path); known != executables_.end()) return known->second;
   const auto kind = draft_.host.kind_of(path);
   if (!kind) {
@@ -103,7 +108,7 @@ std::uint64_t FileChecks::check_inputs(const Ad& job) {
 
 std::uint64_t FileChecks::input_size(std::string_view command, std::string_view folder,
                                      std::string_view name) {
-  if (!is_known(name) || !is_known(folder) || !url_scheme(name).empty()) return 0;
+  if (!is_known(name) || !url_scheme(name).empty()) return 0;
   const std::string path = absolute_path(folder, name);
   if (const auto known = inputs_.find(path); known != inputs_.end()) return known->second;
   const auto size = draft_.host.size_kib(path);

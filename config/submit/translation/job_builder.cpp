@@ -79,6 +79,10 @@ Universe JobBuilder::universe() {
   return static_cast<Universe>(constant("JobUniverse"_attr).as_integer().value_or(0));
 }
 
+bool JobBuilder::is_matched() {
+  return universe() != Universe::grid || starts_ignoring_case(string("GridResource"_attr), "condor");
+}
+
 bool JobBuilder::varies(Name name) const { return std::ranges::binary_search(source_.varying, name); }
 
 void JobBuilder::set(Name name, Expr expr) {

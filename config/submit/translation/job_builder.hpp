@@ -53,6 +53,8 @@ class JobBuilder {
   classad::Value constant(classad::Name name);
   std::string string(classad::Name name) { return std::string(constant(name).as_string().value_or("")); }
   Universe universe();
+  /// False for a grid job that goes to another kind of system.
+  bool is_matched();
   /// Neither of these makes the rule depend on the attribute.
   [[nodiscard]] bool varies(classad::Name name) const;
   [[nodiscard]] const classad::Ad& peek() const { return ad_; }

@@ -86,10 +86,8 @@ void set_accounting(JobBuilder& job) {
   const bool nice = job.boolean("nice_user").value_or(false);
   auto group = account_name(job, "accounting_group");
   const auto given_user = account_name(job, "accounting_group_user");
-  if (nice && !group) {
-    group = "nice-user";
-    job.set("MaxJobRetirementTime"_attr, 0);
-  }
+  if (nice && !group) group = "nice-user";
+  if (nice && !job.text("max_job_retirement_time")) job.set("MaxJobRetirementTime"_attr, 0);
   if (!group && !given_user) return;
   const std::string user = given_user.value_or(job.source().facts.owner.name);
   job.set("AcctGroupUser"_attr, user);

@@ -22,9 +22,7 @@ class Requirements {
       mentioned_ = classad::references(*own, {});
       add("(" + to_text(*own) + ")");
     }
-    if (universe_ == Universe::grid && !starts_ignoring_case(job_.string("GridResource"_attr), "condor")) {
-      return job_.set("Requirements"_attr, own.value_or(Expr(true)));
-    }
+    if (!job_.is_matched()) return job_.set("Requirements"_attr, own.value_or(Expr(true)));
     add_platform();
     add_standard_resources();
     add_other_resources();
@@ -58,7 +56,10 @@ class Requirements {
     if (universe_ == Universe::java) return add("TARGET.HasJava");
     if (!mentions("Arch"_attr)) add_equal("Arch"_attr, job_.source().facts.arch);
     if (universe_ == Universe::vm) {
-      return add("(TARGET.HasVM =?= true) && (TARGET.VM_Type == MY.JobVMType) && (TARGET.VM_AvailNum > 0)");
+      if (wants("JobVMNetworking"_attr)) add("TARGET.VM_Networking");
+      return add(
+          "(TARGET.HasVM =?= true) && (TARGET.VM_Type == MY.JobVMType) && (TARGET.VM_AvailNum > 0) && "
+          "(TARGET.VM_Memory >= MY.JobVMMemory)");
     }
     if (job_.find("DockerImage"_attr) != nullptr && wants("WantDocker"_attr)) return add("TARGET.HasDocker");
     if (wants("WantContainer"_attr)) {

@@ -37,7 +37,7 @@ void set_request(JobBuilder& job, std::string_view command, Name attribute, std:
     if (!job.expander().varies()) return;
     text.reset();
   }
-  if (!text && (fallback.empty() || job.universe() == Universe::grid)) return;
+  if (!text && (fallback.empty() || !job.is_matched())) return;
   const std::string_view value = text ? *text : fallback;
   job.set(attribute, unit == 0 ? job.parse(value) : size_or_expression(job, unit, value));
 }

@@ -7,6 +7,12 @@
 namespace kettle::submit {
 namespace {
 
+constexpr const char* contradiction = "it contradicts `should_transfer_files = NO`: remove one of the two";
+
+void require_transfer(JobBuilder& job) {
+  if (job.constant("ShouldTransferFiles"_attr).as_string() == "NO") refuse(contradiction);
+}
+
 std::optional<std::string_view> transfer_mode(JobBuilder& job) {
   const auto mode = job.text("should_transfer_files");
   if (!mode) return std::nullopt;
@@ -31,7 +37,7 @@ void set_transfer_mode(JobBuilder& job) {
   const bool on_evict = when == "ON_EXIT_OR_EVICT";
   const std::string_view mode =
       given.value_or(on_evict || job.universe() == Universe::vm ? "YES" : "IF_NEEDED");
-  if (mode == "NO" && when) refuse("it contradicts `should_transfer_files = NO`: remove one of the two");
+  if (mode == "NO" && when) refuse(contradiction);
   if (mode == "IF_NEEDED" && on_evict) refuse("ON_EXIT_OR_EVICT needs `should_transfer_files = YES`");
   job.set("ShouldTransferFiles"_attr, mode);
   if (mode != "NO") job.set("WhenToTransferOutput"_attr, when.value_or("ON_EXIT"));
@@ -42,9 +48,6 @@ std::optional<std::string> file_list(JobBuilder& job, std::string_view command) 
   if (!value) return std::nullopt;
   std::string list;
   for (const std::string_view name : split(unquoted(*value), ",\n")) append_piece(list, ",", name);
-  if (!list.empty() && job.constant("ShouldTransferFiles"_attr).as_string() == "NO") {
-    refuse("it contradicts `should_transfer_files = NO`: remove one of the two");
-  }
   return list;
 }
 
@@ -53,19 +56,25 @@ void set_inputs(JobBuilder& job) {
   if (const std::string image = job.string("ContainerImageFullPath"_attr); !image.empty()) {
     append_piece(list, ",", image);
   }
-  if (!list.empty()) job.set("TransferInput"_attr, list);
+  if (list.empty()) return;
+  require_transfer(job);
+  job.set("TransferInput"_attr, list);
 }
 
 void set_outputs(JobBuilder& job) {
-  if (const auto list = file_list(job, "transfer_output_files")) job.set("TransferOutput"_attr, *list);
+  const auto list = file_list(job, "transfer_output_files");
+  if (!list) return;
+  require_transfer(job);
+  job.set("TransferOutput"_attr, *list);
 }
 
 void set_remaps(JobBuilder& job) {
-  if (const auto remaps = job.text("transfer_output_remaps"))
-    job.set("TransferOutputRemaps"_attr, unquoted(*remaps));
+  const std::string remaps = job.text("transfer_output_remaps").value_or("");
+  if (!unquoted(remaps).empty()) job.set("TransferOutputRemaps"_attr, unquoted(remaps));
 }
 
 void check_switches(JobBuilder& job) {
+  if (is_one_of(job.text("transfer_executable").value_or(""), "true")) require_transfer(job);
   job.boolean("skip_filechecks");
   job.boolean("copy_to_spool");
 }

@@ -33,9 +33,7 @@ void set_container(JobBuilder& job) {
       refuse("the docker universe takes docker_image. For container_image, use the container universe");
     if (!docker_image) refuse("the docker universe needs `docker_image = NAME`");
     job.set("WantDocker"_attr, true);
-    const std::string_view name = unquoted(*docker_image);
-    return job.set("DockerImage"_attr,
-                   url_scheme(name) == "docker" ? name.substr(name.find("//") + 2) : name);
+    return job.set("DockerImage"_attr, unquoted(*docker_image));
   }
   if (docker_image && image) refuse("a job may have container_image or docker_image, but not both");
   if (!docker_image && !image) {

@@ -1,0 +1,1 @@
+kettle_test(submit_verb_test SOURCES *.cpp USES kettle_test_pool)

@@ -1,0 +1,1 @@
+kettle_test(submit_test SOURCES *.cpp USES kettle_submit)

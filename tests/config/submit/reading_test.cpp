@@ -1,0 +1,243 @@
+#include <gmock/gmock.h>
+
+#include "config/submit/limits.hpp"
+#include "messages/classad/evaluate.hpp"
+#include "tests/config/submit/memory_host.hpp"
+
+namespace kettle::submit {
+namespace {
+
+using kettle::testing::sample_facts;
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::StartsWith;
+
+/// Lines that go after `executable = job.sh`, and so start at line 2.
+struct Case {
+  std::string lines;
+  std::string place;
+  std::string cause;
+};
+
+class ReadingAFile : public ::testing::Test {
+ protected:
+  ReadingAFile() {
+    host.files.insert({{"a/in.dat", "x"},
+                       {"b/in.dat", std::string(3000, 'x')},
+                       {"dos.sh", "#!/bin/sh\r\n"},
+                       {"bad.inc", "\nnonsense\n"},
+                       {"loop.inc", "include : loop.inc\n"},
+                       {"wide.txt", std::string("\xff\xfe"
+                                                "a\0\n\0",
+                                                6)}});
+  }
+
+  Result<Reading> read_whole(const std::string& text) {
+    host.files["job.sub"] = text;
+    warnings.clear();
+    return read_submit_file(request, {.facts = sample_facts(), .seed = 1}, host, warnings);
+  }
+
+  Result<Reading> read(const std::string& lines) { return read_whole("executable = job.sh\n" + lines); }
+
+  /// One attribute of each job.
+  static std::vector<std::string> values(const Result<Reading>& reading, std::string_view name = "Args") {
+    if (!reading) return {reading.error().message};
+    const auto cluster = Cluster::compile(sample_facts(), reading->description).value();
+    std::vector<std::string> found;
+    for (Proc proc = 0; proc < cluster->job_count(); ++proc) {
+      found.push_back(to_plain_text(evaluate(classad::Name(name), cluster->make_job(proc).value())));
+    }
+    return found;
+  }
+
+  kettle::testing::MemoryHost host;
+  Request request{.file = "job.sub"};
+  std::vector<std::string> warnings;
+};
+
+TEST_F(ReadingAFile, AMistakeGetsItsFileLineAndCause) {
+  const std::vector<Case> cases = {
+      {"request_memory 2G\nqueue", "job.sub:2", "needs an `=`"},
+      {"my var = 1\nqueue", "job.sub:2", "`my var` is no valid key"},
+      {"queue = 3", "job.sub:2", "write `queue 3`"},
+      {"\n# c\nrequirements = a \\\n  >\nqueue", "job.sub:4", "requirements: `a >` is no expression"},
+      {"RequestMemory = 2 lots\nqueue", "job.sub:2", "neither a size"},
+      {"request_cpus = 2 # two\nqueue", "job.sub:2", "A comment must be on a line of its own"},
+      {"+Tag = \u201Cx\u201D\nqueue", "job.sub:2", "a smart quote (U+201C)"},
+      {"output\u00A0= o\nqueue", "job.sub:2", "a no-break space (U+00A0)"},
+      {"queue\u00A02", "job.sub:2", "a no-break space (U+00A0)"},
+      {"arguments = -m \"a b\"\nqueue", "job.sub:2", R"(write `"-m 'a b'"`)"},
+      {"arguments = $(x)\nqueue x from (\nfine\nno\"t\n)", "job.sub:2", "(in job 1, whose item is `no\"t`)"},
+      {"queue\npriority = high\nqueue", "job.sub:3", "priority: `high` is not a whole number"},
+      {"executable = gone.sh\nqueue", "job.sub:2", "/work/gone.sh: No such file"},
+      {"executable = dos.sh\nqueue", "job.sub:2", "dos2unix"},
+      {"executable = a\nqueue", "job.sub:2", "is a folder"},
+      {"executable =\nqueue", "job.sub:3", "no program"},
+      {"iwd = $(Item)\nqueue in (a, b, c)", "job.sub:2", "/work/c: No such file"},
+      {"transfer_output_remaps = \"a\"\nqueue", "job.sub:2", "name = path"},
+      {"universe = parallel\nmachine_count = 2\nqueue", "job.sub:2", "the parallel universe"},
+      {"PeriodicRemove = true\nqueue", "job.sub:2", "periodic_remove: Kettle does not support"},
+      {"+PeriodicRemove = true\nqueue", "job.sub:2", "periodic_remove: Kettle does not support"},
+      {"transfer_input_files = $(Item)\nqueue in (job.sh job.sh http://a/b)", "job.sub:2", "in job 2"},
+      {"if true\nqueue", "job.sub:2", "no `endif`"},
+      {"endif\nqueue", "job.sub:2", "no `if`"},
+      {"if true\nelse\nelse\nendif\nqueue", "job.sub:4", "cannot follow `else`"},
+      {"if 1 < 2\nendif\nqueue", "job.sub:2", "$INT"},
+      {"include : bad.inc\nqueue", "bad.inc:2", "`nonsense` is neither"},
+      {"include : loop.inc\nqueue", "loop.inc:1", "include itself"},
+      {"error : no \x1b[2J model\nqueue", "job.sub:2", "no \\x1b[2J model"},
+      {"x @= end\nqueue", "job.sub:2", "`@end`"},
+      {"queue x from gone.txt", "job.sub:2", "gone.txt: No such file"},
+      {"queue x from wide.txt", "wide.txt:1", "UTF-16"},
+      {"queue x in (\na\nb", "job.sub:2", "not closed"},
+      {"queue x in [::-1] (a b)", "job.sub:2", "step"},
+      {"queue -1", "job.sub:2", "negative"},
+      {"queue 99999999999", "job.sub:2", "at most 20000000 jobs"},
+      {"queue 15000000\nqueue 15000000", "job.sub:3", "at most 20000000 jobs"},
+      {"x = " + std::string(limits::value_bytes, 'x'), "job.sub:2", "longer than the limit"},
+  };
+  for (const Case& each : cases) {
+    const auto reading = read(each.lines);
+    ASSERT_FALSE(reading) << each.cause;
+    EXPECT_THAT(reading.error().message, AllOf(StartsWith(each.place + ": "), HasSubstr(each.cause)));
+  }
+}
+
+TEST_F(ReadingAFile, ALikelyMistakeGetsOneWarningHoweverManyJobsThereAre) {
+  const std::vector<Case> cases = {
+      {"request_memroy = 4096\nqueue 9", "job.sub:2", "Did you mean `request_memory`?"},
+      {"request_cpu = 4\nqueue 9", "job.sub:2", "Did you mean `request_cpus`?"},
+      {"should_transfer_file = yes\nqueue\nqueue", "job.sub:2", "Did you mean `should_transfer_files`?"},
+      {"flavour = long\nqueue", "job.sub:2", "`+flavour`"},
+      {"x = $(Proces)\narguments = $(x) $(x)\nqueue 9", "job.sub:2", "Did you mean `$(Process)`?"},
+      {"arguments = $ENV(UNSET)\nqueue 9", "job.sub:2", "`UNSET` is not set"},
+      {"request_memory = 8\nqueue 9", "job.sub:2", "means 8 MB"},
+      {"request_disk = 20\nqueue 9", "job.sub:2", "means 20 KB"},
+      {"arguments = $(Item)\nqueue matching *.none *.sh", "job.sub:3", "`*.none` matches no file"},
+      {"queue x in (a b)", "job.sub:2", "nothing uses the items"},
+      {"input = gone\nqueue 9", "job.sub:2", "/work/gone: No such file"},
+      {"transfer_input_files = a b\nqueue 9", "job.sub:2", "Only commas"},
+      {"transfer_input_files = a/in.dat, b/in.dat\nqueue 9", "job.sub:2", "both arrive as `in.dat`"},
+      {"output = o\nqueue 9", "job.sub:2", "several jobs write to `o`"},
+      {"error = e\nqueue\nqueue", "job.sub:2", "several jobs write to `e`"},
+      {"output = o$(Item)\nqueue in (a b c a)", "job.sub:2", "several jobs write to `oa`"},
+      {"transfer_output_files = r.csv\nqueue 9", "job.sub:2", "transfer_output_remaps"},
+      {"notification = always\nqueue 9", "job.sub:2", "notification is ignored"},
+      {"+Owner = \"root\"\nqueue", "job.sub:2", "+Owner is ignored"},
+      {"arguments = \u201Ca b\u201D\nqueue", "job.sub:2", "a smart quote"},
+      {"output = o # mine\nqueue", "job.sub:2", "part of output"},
+      {"transfer_executable = no\nqueue", "job.sub:2", "Write false"},
+      {"args = a\narguments = b\nqueue", "job.sub:2", "`args` has no effect"},
+      {"queue\npriority = 2", "job.sub:3", "after the last queue"},
+      {"queue 0", "job.sub:2", "nothing is submitted"},
+      {"", "job.sub", "no queue statement"},
+  };
+  for (const Case& each : cases) {
+    EXPECT_TRUE(read(each.lines)) << each.lines;
+    EXPECT_THAT(warnings, ElementsAre(AllOf(StartsWith(each.place + ": warning: "), HasSubstr(each.cause))));
+  }
+}
+
+TEST_F(ReadingAFile, AMisspeltRequestThatDoesNotParseStillGetsTheSuggestion) {
+  EXPECT_FALSE(read("request_memroy = 4G\nqueue"));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("Did you mean `request_memory`?")));
+}
+
+TEST_F(ReadingAFile, ASoundFileGetsNoWarning) {
+  EXPECT_TRUE(read(R"(
+    kind = big
+    memory_big = 2GiB
+    memory_small = 1GiB
+    request_memory = $(memory_$(kind))
+    request_licenses = 1
+    notification = never
+    stream_output = false
+    machine_count = 1
+    arguments = $(mode:fast) $ENV(UNSET:none) $$(Cpus) $(Node)
+    log = logs/run.log
+    output = out/$(Item).$(Step)
+    error = $(output)
+    transfer_input_files = a/, b/, job.sh
+    transfer_output_files = r.csv, plots
+    transfer_output_remaps = "r.csv = r$(Process).csv"
+    queue 2 in (x y)
+  )"));
+  EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(ReadingAFile, ManyMissingInputsAreCounted) {
+  EXPECT_TRUE(read("transfer_input_files = in$(Process)\nqueue 500"));
+  EXPECT_EQ(warnings.size(), 6U);
+  EXPECT_THAT(warnings, Contains(HasSubstr("495 more inputs are missing")));
+  EXPECT_TRUE(read("transfer_input_files = in\nskip_filechecks = true\nqueue"));
+  EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(ReadingAFile, FilesAsPeopleSaveThemGiveTheSameJobs) {
+  for (const std::string end : {"\n", "\r\n", "\r", " \t\n\n"}) {
+    for (const std::string mark : {"", "\uFEFF"}) {
+      host.files["list"] = mark + "café, 1" + end + "\tb ,\t2 3" + end + end + "c\t4";
+      const std::string text = mark + "# Größe" + end + "\tEXECUTABLE\t=\tjob.sh" + end +
+                               "Arguments=$(X)|$(y)" + end + "QUEUE x,Y From list";
+      EXPECT_THAT(values(read_whole(text)), ElementsAre("café|1", "b|2 3", "c|4"));
+      EXPECT_THAT(warnings, IsEmpty());
+    }
+  }
+}
+
+TEST_F(ReadingAFile, OnlyTheVariablesThatJobsAskForAreKept) {
+  const auto kept = [this](const std::string& lines) { return read(lines).value().description.environment; };
+  EXPECT_THAT(kept("queue"), IsEmpty());
+  EXPECT_THAT(kept("arguments = $ENV(SITE)\nqueue"), ElementsAre("SITE=north"));
+  EXPECT_THAT(kept("getenv = S*, !SECRET\nqueue"), ElementsAre("SITE=north"));
+  EXPECT_THAT(values(read("arguments = $ENV($(Item))\nqueue in (SITE HOME)")),
+              ElementsAre("north", "/home/ada"));
+  host.files["list"] = "plain\n$ENV(HOME)/x";
+  EXPECT_THAT(values(read("arguments = $(Item)\nqueue from list")), ElementsAre("plain", "/home/ada/x"));
+}
+
+TEST_F(ReadingAFile, DiskUsageIsThatOfAStatementsLargestJob) {
+  EXPECT_THAT(
+      values(read("transfer_input_files = $(Item)/in.dat\nqueue in (a b)\nqueue in (a)"), "RequestDisk"),
+      ElementsAre("4", "4", "2"));
+}
+
+TEST_F(ReadingAFile, TheSamplesIncludeTheJobThatAsksForTheMost) {
+  const auto samples = read("request_memory = $(Item)G\nqueue in (1 2 64 4)").value().samples;
+  ASSERT_EQ(samples.size(), 2U);
+  EXPECT_EQ(integer_of("RequestMemory"_attr, samples[1].ad), 65536);
+  EXPECT_EQ(samples[1].memory_place, "job.sub:2");
+}
+
+TEST_F(ReadingAFile, AppendedLinesApplyOnceToEachStatement) {
+  request.assignments = {"arguments=lost", "n=2"};
+  request.appended = {"arguments = $(arguments) -v"};
+  EXPECT_THAT(values(read("arguments = a\nqueue $(n)\nqueue")), ElementsAre("a -v", "a -v", "a -v"));
+  request.appended = {"priority = high"};
+  EXPECT_THAT(read("queue").error().message, StartsWith("the command line: priority: "));
+}
+
+TEST_F(ReadingAFile, ADryRunAcceptsWhatKettleCannotRun) {
+  request.any_feature = true;
+  EXPECT_THAT(values(read("universe = local\nnotification = always\nqueue"), "JobUniverse"),
+              ElementsAre("12"));
+  EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(ReadingAFile, ItemsComeFromCommandsTablesAndPatterns) {
+  host.files["t.csv"] = "name, note\na, two words\nb,\n";
+  host.files["1.in"] = "";
+  EXPECT_THAT(values(read("arguments = $(x)\nqueue x from print a b |")), ElementsAre("a", "b"));
+  EXPECT_THAT(values(read("arguments = $(name)=$(note)\nqueue from table t.csv")),
+              ElementsAre("a=two words", "b="));
+  EXPECT_THAT(values(read("arguments = $(x)\nqueue x matching [0-9].in")), ElementsAre("1.in"));
+  EXPECT_THAT(values(read("arguments = $(x)\nqueue 0 x in (a)\nqueue x matching dirs *")),
+              ElementsAre("a/", "b/"));
+}
+
+}  // namespace
+}  // namespace kettle::submit
