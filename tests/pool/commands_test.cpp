@@ -38,7 +38,7 @@ TEST_F(Commands, HoldReleaseAndRemoveReportAsHTCondorsDo) {
   submit_idle(4);
   EXPECT_EQ(said("condor_hold 1.0 -reason 'a rest' -subcode 7"), "0 Job 1.0 held\n");
   EXPECT_EQ(node.must("condor_q -hold -af:j HoldReasonCode HoldReasonSubCode HoldReason"),
-            "1.0 1 7 a rest\n");
+            "1.0 1 7 a rest (by user " + node.must("printf %s \"$(id -un)\"") + ")\n");
   EXPECT_EQ(said("condor_hold 1.0"), "1 Job 1.0 already held\n");
   EXPECT_EQ(said("condor_release 1.1"), "1 Job 1.1 not held to be released\n");
   EXPECT_EQ(said("condor_release 1"), "0 All jobs in cluster 1 have been released\n");
