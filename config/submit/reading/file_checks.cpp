@@ -140,6 +140,14 @@ void FileChecks::check_outputs(const Ad& job) {
   note_output("output", folder, output);
   if (text_of("Err"_attr, job) != output) note_output("error", folder, text_of("Err"_attr, job));
 
+  if (job.find("TransferOutput"_attr) != nullptr || job.find("TransferOutputRemaps"_attr) != nullptr) {
+    check_transferred_outputs(job);
+  }
+}
+
+void FileChecks::check_transferred_outputs(const Ad& job) {
+  const std::string_view folder = text_of("Iwd"_attr, job);
+  const std::string_view output = text_of("Out"_attr, job);
   const auto remaps = output_remaps_of(job);
   if (!remaps) {
     if (draft_.request.any_feature) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory_resource>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -32,6 +33,7 @@ class FileChecks {
   void check_script(const std::string& path);
   std::uint64_t input_size(std::string_view command, std::string_view folder, std::string_view name);
   void check_base_names(const std::vector<std::string_view>& inputs);
+  void check_transferred_outputs(const classad::Ad& job);
   void note_output(std::string_view command, std::string_view folder, std::string_view name);
 
   Draft& draft_;
@@ -39,7 +41,8 @@ class FileChecks {
   std::string last_folder_;
   std::unordered_map<std::string, std::uint64_t> executables_;
   std::unordered_map<std::string, std::uint64_t> inputs_;
-  std::unordered_set<std::size_t> output_hashes_;
+  std::pmr::monotonic_buffer_resource hash_memory_;
+  std::pmr::unordered_set<std::size_t> output_hashes_{&hash_memory_};
   std::uint64_t missing_inputs_ = 0;
   Place last_missing_;
 };

@@ -15,6 +15,25 @@ using Source = QueueLine::Source;
 
 constexpr std::string_view list_separators = ", \t";
 
+std::string doubt_about(std::string_view item, std::size_t variables) {
+  if (std::ranges::any_of(item, [](char c) { return (c & 0x80) != 0; })) {
+    const auto odd = odd_character_in(item);
+    if (odd && odd->find("space") != std::string::npos) return "has " + *odd;
+  }
+  if (item.starts_with('#'))
+    return "makes a job: only a list in parentheses can have comments. Remove the line";
+  if (variables < 2 || item.find(field_separator) != std::string_view::npos) return "";
+  if (item.find_first_not_of(list_separators) == std::string_view::npos)
+    return "makes a job of empty fields. Remove the line";
+  if (item.starts_with('"'))
+    return "keeps its quotes, and they do not group words. Save the list without them";
+  if (item.find_first_of(list_separators) == std::string_view::npos ||
+      item.find(';') < item.find_first_of(list_separators)) {
+    return "is not split as its variables suggest: only commas and blanks part the fields";
+  }
+  return "";
+}
+
 class Gatherer {
  public:
   Gatherer(Draft& draft, Place place, const QueueLine& line, QueueStatement& statement)
@@ -49,6 +68,7 @@ class Gatherer {
     Lines lines(text);
     try {
       while (const auto item = lines.next()) {
+        item_place_ = {name, lines.number()};
         if (!trim(*item).empty()) take_line(trim(*item));
       }
     } catch (const Fault& fault) {
@@ -97,15 +117,16 @@ class Gatherer {
       refuse_excess(fmt::format("one submission may have at most {} items, of {} bytes in all", limits::jobs,
                                 limits::item_bytes));
     }
-    if (!has_odd_item_ && std::ranges::any_of(item, [](char c) { return (c & 0x80) != 0; })) advise_on(item);
+    if (!has_advised_) advise_on(item);
     found_.push_back(item);
   }
 
-  /// An invisible character where fields part, or at either end, would pass unseen into a file's name.
+  /// The item means what it does in HTCondor, but may not be what its writer saw.
   void advise_on(std::string_view item) {
-    const auto odd = odd_character_in(item);
-    has_odd_item_ = odd && odd->find("space") != std::string::npos;
-    if (has_odd_item_) draft_.warn("odd item", place_, fmt::format("the item {} has {}", quote(item), *odd));
+    const std::string doubt = doubt_about(item, statement_.variables.size());
+    has_advised_ = !doubt.empty();
+    if (has_advised_)
+      draft_.warn("item " + doubt, item_place_, fmt::format("the item {} {}", quote(item), doubt));
   }
 
   void keep_slice() {
@@ -137,7 +158,8 @@ class Gatherer {
   ItemList found_;
   std::unordered_set<std::string> matched_;
   bool had_header_ = false;
-  bool has_odd_item_ = false;
+  Place item_place_ = place_;
+  bool has_advised_ = false;
 };
 
 }  // namespace

@@ -28,6 +28,8 @@ class ReadingAFile : public ::testing::Test {
     host.files.insert({{"a/in.dat", "x"},
                        {"b/in.dat", std::string(3000, 'x')},
                        {"dos.sh", "#!/bin/sh\r\n"},
+                       {"semicolons", "a,1\nb;2\nc;3\n"},
+                       {"commented", "# names\na\n"},
                        {"bad.inc", "\nnonsense\n"},
                        {"loop.inc", "include : loop.inc\n"},
                        {"wide.txt", std::string("\xff\xfe"
@@ -118,6 +120,9 @@ TEST_F(ReadingAFile, ALikelyMistakeGetsOneWarningHoweverManyJobsThereAre) {
       {"request_memory = 8\nqueue 9", "job.sub:2", "means 8 MB"},
       {"request_disk = 20\nqueue 9", "job.sub:2", "means 20 KB"},
       {"arguments = $(Item)\nqueue matching *.none *.sh", "job.sub:3", "`*.none` matches no file"},
+      {"arguments = $(x) $(y)\nqueue x, y from semicolons", "semicolons:2", "only commas and blanks"},
+      {"arguments = $(x)\nqueue x from commented", "commented:1", "`# names` makes a job"},
+      {"arguments = $(x)\nqueue x in (a\u00A0b)", "job.sub:3", "a no-break space"},
       {"queue x in (a b)", "job.sub:2", "nothing uses the items"},
       {"input = gone\nqueue 9", "job.sub:2", "/work/gone: No such file"},
       {"transfer_input_files = a b\nqueue 9", "job.sub:2", "Only commas"},
