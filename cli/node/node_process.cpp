@@ -194,8 +194,8 @@ bool wait_until_gone(const Home& home, pid_t pid, Duration limit) {
     const auto process = platform::find_process(pid);
     return (!process || process->is_zombie) && running_node(home).value_or(std::nullopt) != pid;
   });
-  // The pid lasts until its parent collects it, which a container's first process may never do.
-  if (ended) wait_for(1s, [&] { return ::waitpid(pid, nullptr, WNOHANG) == pid || ::kill(pid, 0) != 0; });
+  // The pid lasts until its parent collects it, which a container's first process does late or never.
+  if (ended) wait_for(3s, [&] { return ::waitpid(pid, nullptr, WNOHANG) == pid || ::kill(pid, 0) != 0; });
   return ended;
 }
 

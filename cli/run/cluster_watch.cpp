@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ctime>
 #include <limits>
+#include <numeric>
 
 #include "cli/framework/paging.hpp"
 #include "cli/run/interruption.hpp"
@@ -17,8 +18,17 @@ namespace {
 
 using classad::Ad;
 
-/// No stream is this long, so the reply says where the stream ends.
-constexpr EventNumber past_every_event{std::numeric_limits<std::int64_t>::max()};
+/// The earliest position that the stream can still be read from, found by bisection from one that it cannot.
+Result<EventNumber> oldest_position(Client& client, ClusterId cluster, EventNumber lost) {
+  EventNumber kept{std::numeric_limits<std::int64_t>::max()};
+  while (lost.next() < kept) {
+    const EventNumber middle{std::midpoint(lost.value, kept.value)};
+    const auto page = client.call(ReadEvents{middle, cluster});
+    if (!page && page.error().code != ErrorCode::not_found) return fail(page.error());
+    (page ? kept : lost) = middle;
+  }
+  return kept;
+}
 
 /// `take` returns whether to go on.
 template <class Query, class Take>
@@ -66,12 +76,12 @@ Result<> ClusterWatch::read_holds() {
                       });
 }
 
-/// For when events have been lost. The stream's end is found first and the history is read last, so whatever
+/// For when events have been lost. The position is found first and the history is read last, so whatever
 /// changes meanwhile is seen at least once.
 Result<> ClusterWatch::recount() {
   Client& client = node_.client();
-  const auto end = client.call(ReadEvents{past_every_event, cluster_});
-  if (!end) return fail(end.error());
+  const auto position = oldest_position(client, cluster_, read_through_);
+  if (!position) return fail(position.error());
   std::uint64_t seen = 0;
   const auto observe = [&](const Ad& job) {
     tally_.observe(job);
@@ -86,7 +96,7 @@ Result<> ClusterWatch::recount() {
     return fail(ErrorCode::not_found,
                 fmt::format("the node has no record of some jobs of cluster {}", cluster_.value));
   }
-  read_through_ = end->through;
+  read_through_ = *position;
   return {};
 }
 

@@ -18,7 +18,7 @@ constexpr Duration shortest_line_interval = 2s;
 constexpr Duration longest_line_interval = 5min;
 
 /// What the figures usually take. The bar does not grow into it, so that it keeps still.
-constexpr std::size_t figures_columns = 68;
+constexpr std::size_t figures_columns = 62;
 constexpr std::size_t narrowest_bar = 8;
 constexpr std::size_t widest_bar = 40;
 

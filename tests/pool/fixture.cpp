@@ -118,7 +118,10 @@ Node::Node(const TemporaryFolder& work) : work_(work.path()), home_(above_home_ 
 Node::~Node() {
   const bool failed = ::testing::Test::HasFailure() || std::uncaught_exceptions() > 0;
   try {
-    if (pid()) down();
+    if (const auto node = pid()) {
+      ::kill(*node, SIGTERM);
+      EXPECT_TRUE(eventually([&] { return !is_alive(*node); })) << "the node did not stop";
+    }
     if (failed) std::cerr << run(R"(tail -v -n 30 "$KETTLE_HOME/kettle.log")").out;
   } catch (const std::exception& error) {
     ADD_FAILURE() << error.what();

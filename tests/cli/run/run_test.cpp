@@ -97,10 +97,10 @@ TEST(Progress, ThePaceLeavesOutTheWaitForAMachineAndForgetsTheDistantPast) {
 
 TEST(Progress, TheBarIsRedrawnInPlaceButNotForEveryJob) {
   ProgressView view(start);
-  view.update({.idle = 100}, start, 92);
-  EXPECT_EQ(view.update({.idle = 46, .running = 4, .succeeded = 48, .failed = 2}, start + 10s, 92),
+  view.update({.idle = 100}, start, 86);
+  EXPECT_EQ(view.update({.idle = 46, .running = 4, .succeeded = 48, .failed = 2}, start + 10s, 86),
             "\r[##########..........] 50/100 done, 4 running, 46 idle, 2 failed, 5.0/s, 10s left\x1b[K");
-  EXPECT_EQ(view.update({.idle = 45, .running = 4, .succeeded = 49, .failed = 2}, start + 10s + 1ms, 92), "");
+  EXPECT_EQ(view.update({.idle = 45, .running = 4, .succeeded = 49, .failed = 2}, start + 10s + 1ms, 86), "");
   EXPECT_EQ(view.clear(), "\r\x1b[K");
   EXPECT_EQ(view.clear(), "");
 }
