@@ -46,6 +46,11 @@ class CommandLine {
 
  private:
   void take_operand(const std::string& word) {
+    if (word == "-" && common_.queue && common_.queue->ends_with("from")) {
+      *common_.queue += " -";
+      return;
+    }
+
     (is_assignment(word) ? common_.assignments : files_).push_back(word);
   }
 
