@@ -1,0 +1,1 @@
+kettle_test(messages_test SOURCES *.cpp USES kettle_messages)

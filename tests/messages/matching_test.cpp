@@ -1,0 +1,55 @@
+#include "messages/matching.hpp"
+
+#include <gtest/gtest.h>
+
+#include "messages/classad/long_form.hpp"
+#include "messages/text.hpp"
+
+namespace kettle {
+namespace {
+
+classad::Ad ad_of(const std::string& lines) {
+  return classad::parse_long_form("Requirements = true\n" + lines).value().at(0);
+}
+
+std::optional<Resources> share_of(const std::string& job, const std::string& slot = "") {
+  return fit(ad_of(job), ad_of("Cpus = 4\nMemory = 1000\nDisk = 5000\n" + slot), {});
+}
+
+TEST(Fit, RoundsRequestsUpUnlessOnlyTheExactOneWouldFit) {
+  EXPECT_EQ(share_of("RequestCpus = 1.5\nRequestMemory = 129\nRequestDisk = 1"), (Resources{2, 256, 1024}));
+  EXPECT_EQ(share_of("RequestMemory = 900\nRequestDisk = 4500"), (Resources{1, 900, 4500}));
+  EXPECT_EQ(share_of("RequestMemory = 1001"), std::nullopt);
+}
+
+TEST(Fit, ReadsRequestsAgainstWhatTheMachineHasLeft) {
+  EXPECT_EQ(share_of("RequestCpus = Cpus - 1\nRequestMemory = TARGET.Memory"), (Resources{3, 1000, 1024}));
+}
+
+TEST(Fit, NeedsBothSidesToAgree) {
+  EXPECT_FALSE(share_of("Requirements = TARGET.HasTelescope"));
+  EXPECT_FALSE(share_of("Owner = \"bo\"", "Requirements = TARGET.Owner == \"ada\""));
+  EXPECT_TRUE(share_of("Owner = \"ada\"", "Requirements = TARGET.Owner == \"ada\""));
+}
+
+TEST(Fit, NeverGivesNothingOrTakesANonsensicalRequest) {
+  EXPECT_EQ(share_of("RequestCpus = 0\nRequestMemory = 0\nRequestDisk = 0"), (Resources{1, 128, 0}));
+  for (const char* request : {"-1", "\"many\"", "undefined", "1e300", "real(\"NaN\")"}) {
+    EXPECT_FALSE(share_of(std::string("RequestMemory = ") + request)) << request;
+  }
+}
+
+TEST(Text, PrintableEscapesWhatCouldForgeALineOrDriveATerminal) {
+  EXPECT_EQ(printable("a\nb\x1b[2J\xc2\x9b\xff"), R"(a\nb\x1b[2J\xc2\x9b\xff)");
+  EXPECT_EQ(printable("größe 数"), "größe 数");
+}
+
+TEST(Text, TheNearestWordIsOnlyOneThatIsClose) {
+  constexpr std::array<std::string_view, 3> words{"request_memory", "request_cpus", "log"};
+  EXPECT_EQ(nearest_word("Request_Memroy", words), "request_memory");
+  EXPECT_EQ(nearest_word("lgo", words), "log");
+  EXPECT_EQ(nearest_word("sample", words), std::nullopt);
+}
+
+}  // namespace
+}  // namespace kettle

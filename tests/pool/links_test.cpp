@@ -1,0 +1,201 @@
+// A real node's door, spoken to frame by frame.
+
+#include <gmock/gmock.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <thread>
+
+#include "config/invitation.hpp"
+#include "messages/frame.hpp"
+#include "messages/wire_protocols.hpp"
+#include "runtime/files/io.hpp"
+#include "runtime/link/tcp.hpp"
+#include "runtime/link/tls.hpp"
+#include "runtime/platform/unix_socket.hpp"
+#include "tests/pool/fixture.hpp"
+
+namespace kettle::testing {
+namespace {
+
+using namespace std::string_literals;
+using ::testing::HasSubstr;
+
+class Peer {
+ public:
+  explicit Peer(Descriptor socket) : socket_(std::move(socket)) {}
+
+  void start_tls(const Identity& identity) {
+    tls_.emplace(identity, TlsSession::Side::dialler);
+    do {
+      write_raw(tls_->take_output());
+    } while (!tls_->established() && read_more());
+  }
+
+  void write(std::string_view bytes) {
+    if (tls_) tls_->encrypt(bytes);
+    write_raw(tls_ ? tls_->take_output() : bytes);
+  }
+
+  void send(const std::any& message, std::uint64_t request = 0) {
+    write(pack_frame({{request}}, message).value());
+  }
+
+  /// Nothing once the node has closed the link.
+  std::optional<Frame> receive() {
+    for (;;) {
+      auto frame = frames_.next().value();
+      if (frame && frame->type != "Heartbeat") return frame;
+      if (!frame && !read_more()) return std::nullopt;
+    }
+  }
+
+  template <class Message>
+  Message expect() {
+    return std::any_cast<Message>(receive().value().message);
+  }
+
+ private:
+  void write_raw(std::string_view bytes) const {
+    ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  }
+
+  bool read_more() {
+    pollfd readable{socket_.get(), POLLIN, 0};
+    if (::poll(&readable, 1, std::chrono::milliseconds(patience).count()) != 1)
+      throw std::runtime_error("the node is silent");
+    std::array<char, 65536> block;
+    const ssize_t count = ::recv(socket_.get(), block.data(), block.size(), 0);
+    if (count <= 0) return false;
+    const std::string_view bytes(block.data(), count);
+    frames_.append(tls_ ? tls_->decrypt(bytes).value() : bytes);
+    return true;
+  }
+
+  Descriptor socket_;
+  std::optional<TlsSession> tls_;
+  FrameReader frames_;
+};
+
+class Links : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    node.up("--cpus 1 --listen 127.0.0.1:0");
+    invitation = parse_invitation(node.must("kettle invite")).value();
+  }
+
+  Peer stranger() { return Peer(platform::connect_unix(node.home().socket()).value()); }
+
+  Peer user() {
+    Peer peer = stranger();
+    peer.send(Hello{});
+    peer.expect<Welcome>();
+    return peer;
+  }
+
+  Peer over_tls(const Hello& hello, const std::string& key = "key") {
+    Peer peer(connect_tcp(invitation.manager, patience).value());
+    peer.start_tls(Identity::load_or_make(work / key).value());
+    peer.send(hello);
+    return peer;
+  }
+
+  Hello as_worker() { return {.name = {"ash"}, .roles = Roles::execute, .secret = invitation.secret}; }
+
+  TemporaryFolder work;
+  Node node{work};
+  InvitationLine invitation;
+};
+
+TEST_F(Links, AMalformedOrOversizedFrameClosesThatLinkAndNoOther) {
+  Peer bystander = user();
+  for (const std::string& bytes :
+       {"\xff\xff\xff\xff"s, "\0\0\0\3abc"s, "\0\0\0\0"s, "\0\0\0\5\xdd\xff\xff\xff\xff"s,
+        "\0\0\0\x16\x82\xa4type\xa9QueryJobs\xa4"
+        "body\x01"s}) {
+    Peer peer = user();
+    peer.write(bytes);
+    EXPECT_NE(peer.expect<Error>().code, ErrorCode::internal);
+    EXPECT_FALSE(peer.receive());
+  }
+  Peer not_tls(connect_tcp(invitation.manager, patience).value());
+  not_tls.write("GET / HTTP/1.1\r\n\r\n");
+  EXPECT_FALSE(not_tls.receive());
+
+  bystander.send(QueryMachines{}, 1);
+  EXPECT_EQ(bystander.expect<MachinePage>().slots.size(), 1U);
+}
+
+TEST_F(Links, AnUnknownMessageGetsAnErrorAndTheLinkStays) {
+  Peer peer = user();
+  peer.write(
+      "\0\0\0\x1b\x83\xa4type\xa5Later\xa7request\x05\xa4"
+      "body\x80"s);
+  const Frame reply = peer.receive().value();
+  EXPECT_EQ(reply.header.request.value, 5U);
+  EXPECT_EQ(std::any_cast<Error>(reply.message).code, ErrorCode::unknown_message);
+  peer.send(QueryJobs{}, 6);
+  EXPECT_TRUE(peer.expect<JobPage>().jobs.empty());
+}
+
+TEST_F(Links, TheHandshakeSettlesOnAVersionThatBothSpeak) {
+  Peer newer = stranger();
+  newer.send(Hello{.version = protocol_version + 1});
+  EXPECT_EQ(newer.expect<Welcome>().version, protocol_version);
+
+  Peer too_new = stranger();
+  too_new.send(Hello{.version = protocol_version + 2, .oldest_version = protocol_version + 1});
+  EXPECT_THAT(too_new.expect<Error>().message, HasSubstr("protocol version"));
+  EXPECT_FALSE(too_new.receive());
+
+  Peer rude = stranger();
+  rude.send(QueryJobs{}, 1);
+  EXPECT_THAT(rude.expect<Error>().message, HasSubstr("Hello"));
+}
+
+TEST_F(Links, EveryPipelinedRequestIsAnswered) {
+  constexpr std::uint64_t count = 20'000;
+  Peer peer = user();
+  std::string requests;
+  for (std::uint64_t request = 1; request <= count; ++request)
+    requests += pack_frame({{request}}, QueryJobs{}).value();
+  const std::jthread writer([&] { peer.write(requests); });
+  std::uint64_t answered = 0;
+  while (answered < count && peer.receive().value().header.request.value == answered + 1) ++answered;
+  EXPECT_EQ(answered, count);
+}
+
+TEST_F(Links, EachRoleMaySendOnlyItsOwnMessages) {
+  Peer local = user();
+  Peer worker = over_tls(as_worker());
+  EXPECT_EQ(worker.expect<Welcome>().name.value, "ash");
+  const auto refuses = [](Peer& peer, const std::any& message) {
+    peer.send(message, 1);
+    return peer.expect<Error>().code == ErrorCode::permission_denied;
+  };
+  for (const std::any& message :
+       std::vector<std::any>{Submit{}, ActOnJobs{}, Invite{}, Match{}, RunAttempt{}}) {
+    EXPECT_TRUE(refuses(worker, message)) << message.type().name();
+  }
+  for (const std::any& message :
+       std::vector<std::any>{AdvertiseMachine{}, AttemptEnded{}, FileChunk{}, Welcome{}}) {
+    EXPECT_TRUE(refuses(local, message)) << message.type().name();
+  }
+}
+
+TEST_F(Links, ANodeIsKnownByItsKeyWhateverItSays) {
+  EXPECT_EQ(over_tls(as_worker()).expect<Welcome>().name.value, "ash");
+  EXPECT_EQ(over_tls(as_worker(), "another key").expect<Welcome>().name.value, "ash-2");
+  EXPECT_EQ(over_tls({.name = {"birch"}, .roles = Roles::execute}).expect<Welcome>().name.value, "ash");
+
+  for (const Hello& hello :
+       {Hello{.name = {"ash"}, .roles = Roles::execute}, Hello{.ticket = Ticket{{"ash"}, "forged"}}}) {
+    Peer peer = over_tls(hello, "a third key");
+    EXPECT_EQ(peer.expect<Error>().code, ErrorCode::permission_denied);
+    EXPECT_FALSE(peer.receive());
+  }
+}
+
+}  // namespace
+}  // namespace kettle::testing
