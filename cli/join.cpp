@@ -33,7 +33,7 @@ Result<> provide_invitation(const Home& home, const Arguments& arguments, Consol
   const char* given = std::getenv(invitation_variable);
   if (given != nullptr && !trim(given).empty()) return {};
   ::unsetenv(invitation_variable);
-  if (is_there(home.store())) return {};
+  if (is_there(home.joined())) return {};
   const auto invitation = read_invitation(console);
   if (!invitation) return fail(invitation.error());
   if (!invitation->empty()) {

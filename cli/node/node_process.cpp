@@ -15,12 +15,12 @@
 #include "messages/text.hpp"
 #include "runtime/files/descriptor.hpp"
 #include "runtime/files/io.hpp"
+#include "runtime/platform/own_program.hpp"
 #include "runtime/platform/process_table.hpp"
 
 namespace kettle::cli {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
@@ -51,13 +51,10 @@ Result<Pipe> make_pipe(int flags) {
 
 /// Puts the node's program in front of its flags, and its home in the environment.
 Result<NodeFlags> prepare_command(const Home& home, NodeFlags flags) {
-  std::error_code error;
-  const fs::path self = fs::canonical("/proc/self/exe", error);
-  if (error) return fail(system_error("/proc/self/exe", error.value()));
-  const fs::path folder = fs::absolute(home.folder(), error);
-  if (error) return fail(system_error(home.folder().native(), error.value()));
-  ::setenv("KETTLE_HOME", folder.c_str(), 1);
-  flags.insert(flags.begin(), self.parent_path().parent_path() / "libexec/kettle/kettle-node");
+  const auto self = platform::own_program();
+  if (!self) return fail(self.error());
+  ::setenv("KETTLE_HOME", home.folder().c_str(), 1);
+  flags.insert(flags.begin(), self->parent_path().parent_path() / "libexec/kettle/kettle-node");
   return flags;
 }
 
