@@ -103,9 +103,7 @@ void JobBuilder::begin_trial(std::span<const Name> outputs) {
 void JobBuilder::share(classad::Ad& shared) {
   for (const Name name : trial_outputs_.value_or(std::span<const Name>())) {
     const classad::Attribute* own = ad_.find_own(name);
-    if (own == nullptr || varies(name)) continue;
-    shared.set(own->name, own->expr);
-    ad_.erase(name);
+    if (own != nullptr && !varies(name)) shared.set(own->name, own->expr);
   }
 }
 

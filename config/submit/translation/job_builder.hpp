@@ -66,7 +66,7 @@ class JobBuilder {
 
   /// Starts a rule's first run, which finds out whether it varies. It may set only `outputs`.
   void begin_trial(std::span<const classad::Name> outputs);
-  /// Ends the trial of a rule that does not vary, by moving what it set to the ad that all jobs share.
+  /// Ends the trial of a rule that does not vary, by copying what it set to the ad that all jobs share.
   void share(classad::Ad& shared);
   void begin_rule();
 

@@ -89,10 +89,11 @@ JobTemplate::JobTemplate(const ClusterFacts& facts, const ClusterDescription& de
   source_.varying = {"ProcId"_attr};
   insert_sorted(source_.varying, "GlobalJobId"_attr);
   find_commands();
-  Ad first(shared_);
+  Ad first;
   JobBuilder job(source_, position_of(description.items, statement, start, 0), first);
   blaming_last_key(job, [&] { try_rules(job); });
-  work_ = job.expander().spent() + source_.macros.bytes();
+  constexpr std::size_t work_per_key = 32;
+  work_ = job.expander().spent() + source_.macros.bytes() + source_.macros.all().size() * work_per_key;
   if (!varies()) {
     // A file with thousands of statements has a template for each.
     source_.commands = {};
