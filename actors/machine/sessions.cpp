@@ -35,13 +35,16 @@ void Sessions::open(Context& context, const Introduction& introduction) {
 void Sessions::link_opened(Context& context, const LinkOpened& opened) {
   Session* session = with_tag(opened.tag);
   if (session == nullptr) return context.send(gateway, CloseLink{opened.link});
+  last_failure_.clear();
   attach(context, *session, opened.link, opened.tag == tag_for(*session, true));
 }
 
 std::optional<NodeName> Sessions::dial_failed(Context& context, const DialFailed& failure) {
   const Session* session = with_tag(failure.tag);
   if (session == nullptr) return std::nullopt;
-  log::warning("scheduler {}: {}", session->scheduler.value, failure.error.message);
+  if (std::exchange(last_failure_, failure.error.message) != failure.error.message) {
+    log::warning("scheduler {}: {}", session->scheduler.value, failure.error.message);
+  }
   return end(context, *session);
 }
 

@@ -46,6 +46,8 @@ class Sessions {
   HostPort manager_;
   std::uint64_t last_number_;
   std::map<NodeName, Session> sessions_;
+  /// A scheduler keeps asking, and the log need not repeat why it cannot be reached.
+  std::string last_failure_;
 };
 
 }  // namespace kettle

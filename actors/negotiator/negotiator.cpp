@@ -32,7 +32,8 @@ void Negotiator::handle(Context& context, RegisterScheduler registration) {
   const NodeName& name = context.sender_node(node_);
   const std::string address =
       name == node_ ? "" : reachable_address(registration.address, context.principal());
-  schedulers_[name] = {context.origin().as<SchedulerProtocol>(), address, context.principal().fingerprint,
+  schedulers_[name] = {context.origin().as<SchedulerProtocol>(), address,
+                       fingerprint_at(context.origin().sender.link, context.principal().fingerprint),
                        std::move(registration.ticket_key.data)};
   ask_for_classes(context, name, schedulers_[name]);
 }
@@ -57,10 +58,10 @@ void Negotiator::handle(Context& context, const RequestIntroduction& request) {
   const Registration* scheduler = registration_of_sender(context);
   const auto machine = market_.machines().find(request.machine);
   if (scheduler == nullptr || machine == market_.machines().end()) return;
-  context.send(
-      Proxy<MachineProtocol>{machine->second.link},
-      Introduction{context.sender_node(node_), scheduler->address, scheduler->fingerprint,
-                   sign_ticket(scheduler->ticket_key, request.machine, machine->second.fingerprint)});
+  context.send(Proxy<MachineProtocol>{machine->second.link},
+               Introduction{context.sender_node(node_), scheduler->address, scheduler->fingerprint,
+                            sign_ticket(scheduler->ticket_key, request.machine,
+                                        fingerprint_at(machine->second.link, machine->second.fingerprint))});
 }
 
 void Negotiator::handle(Context& context, const MachineChanged& change) {

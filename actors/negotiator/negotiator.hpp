@@ -12,6 +12,7 @@ namespace kettle {
 
 struct NegotiatorSetup {
   NodeName node;
+  Fingerprint fingerprint;
   /// Above every claim that an earlier run gave out, since claims outlive their negotiator.
   ClaimId last_claim;
 };
@@ -21,7 +22,10 @@ class Negotiator {
  public:
   using Protocol = NegotiatorProtocol;
 
-  explicit Negotiator(NegotiatorSetup setup) : node_(std::move(setup.node)), last_claim_(setup.last_claim) {}
+  explicit Negotiator(NegotiatorSetup setup)
+      : node_(std::move(setup.node)),
+        fingerprint_(std::move(setup.fingerprint)),
+        last_claim_(setup.last_claim) {}
 
   void handle(Context& context, RegisterScheduler registration);
   void handle(Context& context, UpdateDemand update);
@@ -41,11 +45,16 @@ class Negotiator {
 
   /// The sender's registration, unless a newer link has replaced it.
   [[nodiscard]] const Registration* registration_of_sender(const Context& context) const;
+  /// A peer on this node has shown no certificate, but is known to others by the node's.
+  [[nodiscard]] const Fingerprint& fingerprint_at(LinkId link, const Fingerprint& shown) const {
+    return link == LinkId{} ? fingerprint_ : shown;
+  }
   void note_what_machine_reads(Context& context, const classad::Ad& slot);
   void ask_for_classes(Context& context, const NodeName& name, const Registration& scheduler);
   void revoke_claims(Context& context, const classad::Environment& environment);
 
   NodeName node_;
+  Fingerprint fingerprint_;
   ClaimId last_claim_;
   negotiation::Market market_;
   std::map<NodeName, Registration> schedulers_;

@@ -131,7 +131,7 @@ Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeCo
                            .seed = random_bytes(key_bytes),
                            .invitations = std::move(recovered->invitations),
                            .members = std::move(recovered->members)},
-                          {.last_claim = {microseconds_now()}}};
+                          {.fingerprint = identity->fingerprint(), .last_claim = {microseconds_now()}}};
   }
   return parts;
 }

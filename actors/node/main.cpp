@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <thread>
 
 #include "actors/node/host.hpp"
@@ -90,6 +91,7 @@ int serve(const Home& home, const NodeFlags& flags, Assembly& parts, PostOffice&
     if (const auto* ready = std::any_cast<NodeReady>(&message)) {
       accept_users(std::move(parts.user_socket), office);
       if (parts.node_socket) accept_nodes(std::move(parts.node_socket), office);
+      if (!has_any(parts.gateway.roles, Roles::manager)) std::ofstream{home.joined()};
       announce(*ready, parts.description, flags);
     } else if (message.type() == typeid(StopNode)) {
       if (!deadline) deadline = Instant::clock::now() + time_to_stop;

@@ -24,9 +24,10 @@ void spawn_services(caf::actor_system& system, PostOffice& office, Assembly& par
     parts.launcher->mailbox = &office;
     on_own_thread(Launcher(*parts.launcher));
   }
-  if (parts.archive || parts.launcher) {
-    for (Instance disk; disk.value < disk_threads; disk = disk.next()) on_own_thread(Disk(), disk);
-  }
+  const std::uint64_t disks = parts.launcher  ? disk_threads + janitor_threads
+                              : parts.archive ? disk_threads
+                                              : 0;
+  for (Instance disk; disk.value < disks; disk = disk.next()) on_own_thread(Disk(), disk);
 }
 
 }  // namespace kettle

@@ -13,6 +13,8 @@ constexpr Proxy<MachineProtocol> machine;
 
 /// Several times what a scheduler commits ahead.
 constexpr std::uint64_t most_turns_ahead = 256;
+/// A slot that is this far ahead of the removal of its sandboxes waits for the disk to catch up.
+constexpr std::size_t most_removals = 64;
 /// A node that is going down cannot give a job its usual time.
 constexpr Duration shutdown_grace = std::chrono::seconds(5);
 
@@ -90,7 +92,7 @@ void Slot::advance(Context& context) {
     context.send(machine, SlotClosed{setup_.claim});
     return context.quit();
   }
-  while (!current_ && waiting_.contains(next_turn_)) {
+  while (!current_ && removals_ < most_removals && waiting_.contains(next_turn_)) {
     auto attempt = std::move(waiting_.extract(next_turn_).mapped());
     next_turn_ = next_turn_.next();
     if (attempt) begin(context, std::move(*attempt));
@@ -229,8 +231,12 @@ void Slot::stop_current(Context& context, Duration longest_grace) {
 
 void Slot::end_current(Context& context, AttemptEnd end) {
   const Current ended = std::exchange(current_, std::nullopt).value();
-  if (!finished_.contains(ended.order.turn))
-    context.send(disk_for(context.self()), RemoveSandbox{ended.sandbox});
+  if (!finished_.contains(ended.order.turn)) {
+    // The removal must queue behind any input that is still being written.
+    const bool receiving = std::holds_alternative<ReceivingInputs>(ended.stage);
+    remove_sandbox(context, ended.sandbox,
+                   receiving ? disk_for(context.self()) : janitor_for(context.self()));
+  }
   report(context, ended, std::move(end));
   advance(context);
 }
@@ -239,9 +245,18 @@ void Slot::report(Context& context, const Attempt& attempt, AttemptEnd end) cons
   if (mode_ != Mode::closing) context.send(attempt.job, AttemptEnded{attempt.order.attempt, std::move(end)});
 }
 
-void Slot::discard(Context& context, const Finished& finished) const {
+void Slot::discard(Context& context, const Finished& finished) {
   context.send(finished.outputs, CancelTransfer{});
-  context.send(disk_for(context.self()), RemoveSandbox{finished.sandbox});
+  remove_sandbox(context, finished.sandbox, janitor_for(context.self()));
+}
+
+void Slot::remove_sandbox(Context& context, const std::filesystem::path& sandbox, Proxy<DiskProtocol> disk) {
+  ++removals_;
+  context.send(disk, RemoveSandbox{sandbox});
+}
+
+void Slot::handle(Context& context, SandboxRemoved /*removed*/) {
+  if (removals_-- >= most_removals) advance(context);
 }
 
 bool Slot::is_from_claimant(const Context& context) const {

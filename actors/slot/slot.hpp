@@ -63,7 +63,7 @@ class Slot {
   void handle(Context& context, ProcessStarted started);
   void handle(Context& context, const ProcessEnded& ended);
   void handle(Context& context, const LaunchFailed& failure);
-  void handle(Context& /*context*/, SandboxRemoved /*removed*/) {}
+  void handle(Context& context, SandboxRemoved removed);
   void handle(Context& context, TailData data);
   void handle(Context& context, Error error);
   void wake(Context& context);
@@ -110,7 +110,8 @@ class Slot {
   void end_current(Context& context, AttemptEnd end);
   void report(Context& context, const Attempt& attempt, AttemptEnd end) const;
   void hand_back_waiting(Context& context);
-  void discard(Context& context, const Finished& finished) const;
+  void discard(Context& context, const Finished& finished);
+  void remove_sandbox(Context& context, const std::filesystem::path& sandbox, Proxy<DiskProtocol> disk);
   void answer_peek(Context& context, OutputPeeked answer);
 
   SlotSetup setup_;
@@ -121,6 +122,7 @@ class Slot {
   std::optional<Current> current_;
   std::map<Turn, Finished> finished_;
   std::deque<Proxy<JobProtocol>> peekers_;
+  std::size_t removals_ = 0;
   bool shown_busy_ = false;
 };
 

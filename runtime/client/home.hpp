@@ -27,6 +27,8 @@ class Home {
   /// The node's private key and certificate.
   [[nodiscard]] std::filesystem::path identity() const { return folder_ / "identity.pem"; }
   [[nodiscard]] std::filesystem::path sandboxes() const { return folder_ / "execute"; }
+  /// Exists once the node has joined a pool, for a command that must know without opening the store.
+  [[nodiscard]] std::filesystem::path joined() const { return folder_ / "joined"; }
   /// The port last chosen for a `listen` address whose port is 0.
   [[nodiscard]] std::filesystem::path chosen_port() const { return folder_ / "port"; }
   /// Every `kettle run` holds a shared lock on it, which keeps a node that one of them started alive.

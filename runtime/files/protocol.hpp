@@ -146,4 +146,11 @@ inline Proxy<DiskProtocol> disk_for(const Address& actor) {
   return {{}, {actor.instance.value % disk_threads}};
 }
 
+/// More disk actors, which only remove sandboxes: that can block for milliseconds, and nothing waits on it.
+inline constexpr std::uint64_t janitor_threads = 4;
+
+inline Proxy<DiskProtocol> janitor_for(const Address& actor) {
+  return {{}, {disk_threads + actor.instance.value % janitor_threads}};
+}
+
 }  // namespace kettle
