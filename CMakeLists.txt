@@ -7,6 +7,9 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 include(tests/fuzz/Settings.cmake)
 
+kettle_precompile(kettle_precompiled)
+set(KETTLE_PRECOMPILED kettle_precompiled)
+
 # Each folder may use only those before it.
 add_subdirectory(messages)
 add_subdirectory(config)

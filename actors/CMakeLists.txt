@@ -5,10 +5,11 @@ kettle_library(kettle_actors SOURCES */*.cpp EXCEPT "(shell|/main)\\.cpp$"
 file(GLOB shells CONFIGURE_DEPENDS */*shell.cpp ${PROJECT_SOURCE_DIR}/runtime/link/*shell.cpp)
 add_library(kettle_shells OBJECT ${shells})
 target_link_libraries(kettle_shells PUBLIC kettle_actors kettle_post CAF::caf Threads::Threads)
-target_precompile_headers(kettle_shells PRIVATE <any> <filesystem> <variant> <caf/all.hpp>)
+target_precompile_headers(kettle_shells PRIVATE ${KETTLE_STANDARD_HEADERS} <caf/all.hpp>)
 # A shell only passes messages on, and -O2 would double its time to compile.
-target_compile_options(kettle_shells PRIVATE $<$<CONFIG:Release>:-O1> $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+target_compile_options(kettle_shells PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_executable(kettle-node node/main.cpp)
 target_link_libraries(kettle-node PRIVATE kettle_shells)
+target_precompile_headers(kettle-node REUSE_FROM ${KETTLE_PRECOMPILED})
 set_target_properties(kettle-node PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KETTLE_HELPER_DIR})

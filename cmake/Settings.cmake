@@ -20,6 +20,8 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
 endif()
+# ccache needs this to see a precompiled header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 find_program(MOLD mold)
 if(MOLD)
   add_link_options(-fuse-ld=mold)
@@ -39,4 +41,16 @@ function(kettle_library name)
   endif()
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARG_USES})
+  target_precompile_headers(${name} REUSE_FROM ${KETTLE_PRECOMPILED})
+endfunction()
+
+# Parsing the standard headers is a third of the work of compiling a file, so all libraries share one copy.
+set(KETTLE_STANDARD_HEADERS <algorithm> <any> <array> <charconv> <chrono> <cmath> <deque> <filesystem> <functional>
+    <map> <memory> <optional> <set> <span> <string> <unordered_map> <variant> <vector>)
+
+# kettle_precompile(NAME header...): a target for `target_precompile_headers(... REUSE_FROM NAME)`.
+function(kettle_precompile name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_precompile_headers(${name} PRIVATE ${KETTLE_STANDARD_HEADERS} ${ARGN})
 endfunction()

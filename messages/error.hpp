@@ -29,7 +29,9 @@ struct Error {
   std::string message;
   /// The errno behind it, or 0.
   std::int32_t system_code = 0;
-  KETTLE_MESSAGE(Error, code, message, system_code)
+  /// The type of the message that was turned away unread, if one was.
+  std::string refused;
+  KETTLE_MESSAGE(Error, code, message, system_code, refused)
 };
 
 template <class T = void>

@@ -44,6 +44,8 @@ const Catalog& catalog() {
   return built;
 }
 
+constexpr std::size_t longest_type = 80;
+
 struct Envelope {
   std::string type;
   RequestId request;
@@ -87,7 +89,8 @@ Result<Frame> unpack_frame(std::string_view payload) {
     Envelope envelope;
     codec::read(parsed->get(), envelope);
     const msgpack::object* body = codec::find(parsed->get(), "body");
-    if (envelope.type.empty() || body == nullptr) codec::mismatch(R"(a "type" and a "body")");
+    if (envelope.type.empty() || envelope.type.size() > longest_type || body == nullptr)
+      codec::mismatch(R"(a "type" and a "body")");
 
     Frame frame{{envelope.request, envelope.to, envelope.from}, std::move(envelope.type)};
     if (const auto found = catalog().by_name.find(frame.type); found != catalog().by_name.end()) {

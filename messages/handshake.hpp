@@ -7,6 +7,7 @@
 #include <string>
 
 #include "messages/protocol.hpp"
+#include "messages/time.hpp"
 
 namespace kettle {
 
@@ -17,8 +18,10 @@ inline constexpr std::uint32_t oldest_protocol_version = 1;
 /// The manager's word that a worker may connect to one scheduler. It is good only with that worker's key.
 struct Ticket {
   NodeName bearer;
+  /// A link that it has opened outlasts this.
+  UnixSeconds expires = 0;
   std::string signature;
-  KETTLE_FIELDS(bearer, signature)
+  KETTLE_FIELDS(bearer, expires, signature)
 };
 
 struct Welcome {

@@ -49,7 +49,8 @@ struct Exited {
   KETTLE_MESSAGE(Exited, exit, usage, input_bytes, outputs)
 };
 
-using AttemptEnd = std::variant<HandedBack, SlotRefused, CouldNotStart, Interrupted, Exited>;
+/// One that only a later version knows reads as `std::monostate`, and counts as an interruption.
+using AttemptEnd = std::variant<std::monostate, HandedBack, SlotRefused, CouldNotStart, Interrupted, Exited>;
 
 /// From the slot, once. A duplicate is ignored.
 struct AttemptEnded {
@@ -58,11 +59,14 @@ struct AttemptEnded {
   KETTLE_MESSAGE(AttemptEnded, attempt, end)
 };
 
-/// From the slot, in answer to `PeekOutput`.
+/// From the slot, in answer to `PeekOutput`, which passes on the scheduler's `TailJob`.
 struct OutputPeeked {
   std::variant<TailData, Error> answer;
   KETTLE_MESSAGE(OutputPeeked, answer)
 };
+
+/// For a longer job, waiting on a commit costs too little to be worth holding other jobs back for its slot.
+inline constexpr Duration short_job = std::chrono::milliseconds(100);
 
 /// From the scheduler: the job was held or removed. Stop it, and return no outputs.
 struct AbandonAttempt {};

@@ -58,7 +58,9 @@ struct UpdateDemand {
 /// `Introduction`. There is no reply, so the scheduler repeats it until the machine comes or it gives up.
 struct RequestIntroduction {
   NodeName machine;
-  KETTLE_MESSAGE(RequestIntroduction, machine)
+  /// For the ticket. The scheduler is the one to check it, so it is on the scheduler's clock.
+  UnixSeconds expires = 0;
+  KETTLE_MESSAGE(RequestIntroduction, machine, expires)
 };
 
 /// From the collector.

@@ -77,6 +77,20 @@ struct AttemptRunning {
   JobExecuting event;
 };
 
+/// From a job actor whose process was not a short one, while it fetches the outputs: the slot can take the
+/// next job.
+struct SlotFreed {
+  JobId job;
+  AttemptNumber attempt;
+};
+
+/// From a job actor, for each `TailJob` in order, until it ends.
+struct TailAnswered {
+  JobId job;
+  AttemptNumber attempt;
+  OutputPeeked peeked;
+};
+
 /// What becomes of the job. With none of these, it did not run, and waits again.
 using Verdict = std::variant<std::monostate, JobTerminated, JobEvicted, JobHeld>;
 
@@ -86,18 +100,18 @@ struct AttemptOver {
   AttemptNumber attempt;
   classad::Ad changes;
   Verdict verdict;
-  /// How long it kept the slot, if it ran to its end.
-  std::optional<Duration> ran_for;
+  /// It ran to its end, in under `short_job`.
+  bool was_short = false;
   /// The claim should be given no more attempts.
   bool claim_spent = false;
 };
 
-using SchedulerProtocol =
-    Protocol<ActorKind::scheduler,
-             From<Roles::user, StageSubmission, Submit, QueryJobs, SummarizeJobs, QueryHistory, ActOnJobs,
-                  TailJob, ReadEvents>,
-             From<Roles::manager, MatchingAttributes, Match, RevokeClaim>,
-             From<Roles::execute, AttachMachine, ClaimGranted, ClaimRefused, RenewLease>,
-             FromThisNode<AttemptRunning, AttemptOver, ManagerReached, LinkClosed, StopRole>>;
+using SchedulerProtocol = Protocol<
+    ActorKind::scheduler,
+    From<Roles::user, StageSubmission, Submit, QueryJobs, SummarizeJobs, QueryHistory, ActOnJobs, TailJob,
+         ReadEvents>,
+    From<Roles::manager, MatchingAttributes, Match, RevokeClaim>,
+    From<Roles::execute, AttachMachine, ClaimGranted, ClaimRefused, RenewLease>,
+    FromThisNode<AttemptRunning, SlotFreed, TailAnswered, AttemptOver, ManagerReached, LinkClosed, StopRole>>;
 
 }  // namespace kettle

@@ -163,7 +163,8 @@ struct AddToPriority {
   KETTLE_MESSAGE(AddToPriority, amount)
 };
 
-using JobAction = std::variant<RemoveJobs, HoldJobs, ReleaseJobs, EditJobs, AddToPriority>;
+/// One that only a later version knows reads as `std::monostate`, and is refused.
+using JobAction = std::variant<std::monostate, RemoveJobs, HoldJobs, ReleaseJobs, EditJobs, AddToPriority>;
 
 struct ActionPage {
   std::uint64_t changed = 0;

@@ -35,7 +35,8 @@ struct FilePiece {
 
 /// To a receiver, once for each chunk that it asked for. Small files share a chunk.
 struct FileChunk {
-  std::vector<std::variant<FolderEntry, FilePiece>> entries;
+  /// A kind that only a later version knows reads as `std::monostate`, and fails the transfer.
+  std::vector<std::variant<std::monostate, FolderEntry, FilePiece>> entries;
   bool last = false;
   /// With `last`: the first file that could not be read. The others were sent all the same.
   std::optional<Error> failure;

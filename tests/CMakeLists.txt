@@ -3,6 +3,9 @@ kettle_import(RapidCheck::rapidcheck rapidcheck.h rapidcheck)
 
 # Tests are many and small, so they are not worth the optimiser's time.
 add_compile_options(-O0)
+kettle_precompile(kettle_test_precompiled <gmock/gmock.h>)
+target_link_libraries(kettle_test_precompiled PRIVATE GTest::gmock)
+set(KETTLE_PRECOMPILED kettle_test_precompiled)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(kettle_test_support STATIC ${support_sources})
@@ -16,6 +19,7 @@ function(kettle_test name)
   file(GLOB sources CONFIGURE_DEPENDS ${ARG_SOURCES})
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE kettle_test_support ${ARG_USES})
+  target_precompile_headers(${name} REUSE_FROM ${KETTLE_PRECOMPILED})
   if(ARG_NEEDS)
     add_dependencies(${name} ${ARG_NEEDS})
   endif()

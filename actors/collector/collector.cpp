@@ -22,8 +22,9 @@ void Collector::handle(Context& context, AdvertiseMachine update) {
   if (found == machines_.end() || found->second.link != link) return;
 
   Listing& machine = found->second;
+  update.unclaimed.set_parent(machine.common);
+  const bool same_offer = update.unclaimed == machine.unclaimed;
   machine.unclaimed = std::move(update.unclaimed);
-  machine.unclaimed.set_parent(machine.common);
   for (SlotAd& slot : update.slots) {
     slot.ad.set_parent(machine.common);
     const bool is_new = machine.slots.insert_or_assign(slot.terms.claim, std::move(slot.ad)).second;
@@ -32,7 +33,7 @@ void Collector::handle(Context& context, AdvertiseMachine update) {
   for (const ClaimId claim : update.freed) machine.slots.erase(claim);
 
   // A slot that only moves on to its next job changes no match.
-  if (!changed.fresh && changed.granted.empty() && update.freed.empty() && update.answered.empty()) return;
+  if (same_offer && changed.granted.empty() && update.freed.empty() && update.answered.empty()) return;
   changed.unclaimed = machine.unclaimed;
   changed.freed = std::move(update.freed);
   changed.answered = std::move(update.answered);

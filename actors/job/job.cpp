@@ -10,6 +10,10 @@ namespace {
 
 constexpr Proxy<SchedulerProtocol> scheduler;
 
+bool is_short(const Exited& exited) {
+  return std::chrono::duration<double>(exited.usage.wall_seconds) < short_job;
+}
+
 }  // namespace
 
 void Job::start(Context& context) {
@@ -49,6 +53,11 @@ void Job::handle(Context& context, const AttemptEnded& ended) {
     return;
   }
   std::visit(Overloaded{
+                 [&](std::monostate) {
+                   report(context,
+                          {.verdict = JobEvicted{"it ended in a way that this version does not know"},
+                           .claim_spent = true});
+                 },
                  [&](const HandedBack&) { report(context, {}); },
                  [&](const SlotRefused& refused) {
                    log::info("{} did not take job {}: {}", setup_.machine.value,
@@ -71,6 +80,7 @@ void Job::take_exit(Context& context, const Exited& exited) {
   // The files go where the job asked when it started, as the worker believes too.
   auto plan = JobFiles(setup_.attempt.ad).output_destination(setup_.attempt.owner);
   if (!plan) return conclude_exit(context, exited, {.written = {plan.error()}});
+  if (!is_short(exited)) context.send(scheduler, SlotFreed{setup_.attempt.job, setup_.attempt.attempt});
   stage_ = Fetching{
       exited,
       context.spawn<FileReceiverProtocol>(ReceiverSetup{
@@ -83,9 +93,7 @@ void Job::handle(Context& context, const FilesReceived& received) {
 
 void Job::conclude_exit(Context& context, const Exited& exited, const FilesReceived& outputs) {
   if (exited.outputs) context.send(setup_.slot, DiscardOutputs{setup_.attempt.turn});
-  AttemptOver over{.changes = record_exit(ad_, exited, outputs.written.bytes),
-                   .ran_for = std::chrono::duration_cast<Duration>(
-                       std::chrono::duration<double>(exited.usage.wall_seconds))};
+  AttemptOver over{.changes = record_exit(ad_, exited, outputs.written.bytes), .was_short = is_short(exited)};
   ad_.update(over.changes);
   if (auto hold = hold_for(outputs, HoldCode::output_transfer, setup_.machine.value, "the submit host")) {
     // A missing output is most often just the sign of a failure that the user needs to hear of first.
@@ -121,15 +129,13 @@ void Job::handle(Context& context, SlotLost /*lost*/) {
 
 void Job::handle(Context& /*context*/, const EditJobs& edit) { ad_.update(edit.attributes); }
 
-void Job::handle(Context& context, TailJob tail) {
-  tail_askers_.push_back(context.origin());
+void Job::handle(Context& context, TailJob tail) const {
   context.send(setup_.slot, PeekOutput{setup_.attempt.turn, tail});
 }
 
-void Job::handle(Context& context, OutputPeeked peeked) {
-  if (!is_from_slot(context) || tail_askers_.empty()) return;
-  std::visit([&](auto& answer) { context.reply_to(tail_askers_.front(), std::move(answer)); }, peeked.answer);
-  tail_askers_.pop_front();
+void Job::handle(Context& context, OutputPeeked peeked) const {
+  if (is_from_slot(context))
+    context.send(scheduler, TailAnswered{setup_.attempt.job, setup_.attempt.attempt, std::move(peeked)});
 }
 
 bool Job::is_from_slot(const Context& context) const {
@@ -143,10 +149,8 @@ void Job::report(Context& context, AttemptOver over) {
   end(context);
 }
 
-void Job::end(Context& context) {
+void Job::end(Context& context) const {
   if (inputs_) context.send(*inputs_, CancelTransfer{});
-  for (const Origin& asker : tail_askers_)
-    context.reply_to(asker, Error{ErrorCode::not_found, "the job is not running"});
   context.quit();
 }
 

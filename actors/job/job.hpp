@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <optional>
 #include <variant>
@@ -37,8 +36,8 @@ class Job {
   void handle(Context& context, RecallAttempt recall) const;
   void handle(Context& context, SlotLost lost);
   void handle(Context& context, const EditJobs& edit);
-  void handle(Context& context, TailJob tail);
-  void handle(Context& context, OutputPeeked peeked);
+  void handle(Context& context, TailJob tail) const;
+  void handle(Context& context, OutputPeeked peeked) const;
   /// The attempt could not be sent.
   void handle(Context& context, const Error& error);
 
@@ -54,7 +53,7 @@ class Job {
   void take_exit(Context& context, const Exited& exited);
   void conclude_exit(Context& context, const Exited& exited, const FilesReceived& outputs);
   void report(Context& context, AttemptOver over);
-  void end(Context& context);
+  void end(Context& context) const;
 
   JobSetup setup_;
   /// Kept up with the run and with edits, for the policy to read.
@@ -62,7 +61,6 @@ class Job {
   std::variant<Sent, Running, Fetching> stage_;
   bool abandoned_ = false;
   std::optional<Proxy<FileSenderProtocol>> inputs_;
-  std::deque<Origin> tail_askers_;
 };
 
 }  // namespace kettle

@@ -93,12 +93,14 @@ void Ledger::set_activity(ClaimId claim, const std::optional<JobId>& job, UnixSe
 void Ledger::close() {
   unclaimed_.set("State"_attr, "Drained");
   unclaimed_.set("Requirements"_attr, false);
+  just_closed_ = true;
 }
 
 AdvertiseMachine Ledger::take_advertisement(bool everything) {
   AdvertiseMachine update{.unclaimed = without_parent(unclaimed_),
                           .freed = std::exchange(freed_, {}),
                           .answered = std::exchange(answered_, {})};
+  just_closed_ = false;
   if (everything) {
     update.common = *common_;
     for (const auto& [claim, entry] : claims_) changed_.insert(claim);

@@ -37,7 +37,7 @@ class Ledger {
   void close();
 
   /// Whether anything that matching reads has changed since the last advertisement.
-  [[nodiscard]] bool has_news() const { return !answered_.empty() || !freed_.empty(); }
+  [[nodiscard]] bool has_news() const { return just_closed_ || !answered_.empty() || !freed_.empty(); }
   [[nodiscard]] bool has_activity() const { return !changed_.empty(); }
   /// What has changed since the last one, or everything.
   AdvertiseMachine take_advertisement(bool everything);
@@ -54,6 +54,7 @@ class Ledger {
   std::set<ClaimId> changed_;
   std::vector<ClaimId> freed_;
   std::vector<ClaimId> answered_;
+  bool just_closed_ = false;
 };
 
 }  // namespace kettle

@@ -99,6 +99,7 @@ void Machine::handle(Context& context, SlotClosed closed) {
 void Machine::handle(Context& context, StopRole /*stop*/) {
   stopping_ = true;
   ledger_.close();
+  context.wake_soon();
   for (const auto& [claim, entry] : ledger_.claims()) context.send(entry.slot, VacateSlot{});
   if (ledger_.claims().empty()) context.send(Proxy<NodeProtocol>{}, RoleStopped{});
 }

@@ -1,7 +1,5 @@
 #include "actors/negotiator/negotiator.hpp"
 
-#include <array>
-
 #include "actors/negotiator/matchmaking.hpp"
 #include "config/host_port.hpp"
 #include "messages/classad/references.hpp"
@@ -61,7 +59,8 @@ void Negotiator::handle(Context& context, const RequestIntroduction& request) {
   context.send(Proxy<MachineProtocol>{machine->second.link},
                Introduction{context.sender_node(node_), scheduler->address, scheduler->fingerprint,
                             sign_ticket(scheduler->ticket_key, request.machine,
-                                        fingerprint_at(machine->second.link, machine->second.fingerprint))});
+                                        fingerprint_at(machine->second.link, machine->second.fingerprint),
+                                        request.expires)});
 }
 
 void Negotiator::handle(Context& context, const MachineChanged& change) {
@@ -127,7 +126,10 @@ const Negotiator::Registration* Negotiator::registration_of_sender(const Context
 
 void Negotiator::note_what_machine_reads(Context& context, const classad::Ad& slot) {
   if (!matching_attributes_) return;
-  const classad::References read = classad::references(std::array{"Requirements"_attr}, slot);
+  // A job's own expressions can reach any of the machine's attributes, and through those the job again.
+  std::vector<classad::Name> attributes;
+  for (const classad::Attribute& attribute : slot.all()) attributes.push_back(attribute.name);
+  const classad::References read = classad::references(attributes, slot);
   const std::size_t known = matching_attributes_->size();
   matching_attributes_->insert(read.target.begin(), read.target.end());
   if (!read.any && matching_attributes_->size() == known) return;

@@ -18,10 +18,7 @@ constexpr std::size_t max_edit_bytes = std::size_t{1} << 20;
 /// Changing a range is about this many times the work of looking at one.
 constexpr std::size_t visits_per_change = 3;
 
-Result<std::string> reason_for(const std::string& given, std::string_view command, const Context& context) {
-  if (given.size() > max_reason_bytes) {
-    return fail(ErrorCode::limit_exceeded, fmt::format("a reason may be at most {} bytes", max_reason_bytes));
-  }
+std::string reason_for(const std::string& given, std::string_view command, const Context& context) {
   return fmt::format("{} (by user {})", given.empty() ? fmt::format("via {}", command) : given,
                      context.principal().account.name);
 }
@@ -44,6 +41,23 @@ Result<> check_edit(const QueuedJobs& jobs, const classad::Ad& attributes) {
   return submit::check_supported(job_ad(*jobs.cluster, jobs.range.first, changes));
 }
 
+Result<> check(const JobAction& action) {
+  return std::visit(
+      Overloaded{[](std::monostate) -> Result<> {
+                   return fail(ErrorCode::unsupported, "this version of Kettle has no such action");
+                 },
+                 [](const auto& known) -> Result<> {
+                   if constexpr (requires { known.reason; }) {
+                     if (known.reason.size() > max_reason_bytes) {
+                       return fail(ErrorCode::limit_exceeded,
+                                   fmt::format("a reason may be at most {} bytes", max_reason_bytes));
+                     }
+                   }
+                   return {};
+                 }},
+      action);
+}
+
 }  // namespace
 
 bool may_act_on(const Principal& user, const submit::Cluster& cluster) {
@@ -51,6 +65,7 @@ bool may_act_on(const Principal& user, const submit::Cluster& cluster) {
 }
 
 Result<ActionPage> Actions::act(Context& context, const ActOnJobs& request) {
+  if (auto checked = check(request.action); !checked) return fail(checked.error());
   const auto filter =
       JobFilter::make(request.selection, std::nullopt, context.principal(), context.now().wall);
   if (!filter) return fail(filter.error());
@@ -60,16 +75,23 @@ Result<ActionPage> Actions::act(Context& context, const ActOnJobs& request) {
            jobs.differ_in(std::array{"JobPrio"_attr}, jobs.ad());
   };
   ActionPage page;
-  while (const auto jobs = selection.next_range(needs_each_job)) {
+  std::vector<QueuedJobs> allowed;
+  const auto* edit = std::get_if<EditJobs>(&request.action);
+  while (auto jobs = selection.next_range(needs_each_job)) {
+    selection.budget().charge_visit(visits_per_change);
     if (!may_act_on(context.principal(), *jobs->cluster)) {
       page.denied += jobs->range.size();
       continue;
     }
-    const auto applied =
-        std::visit([&](const auto& action) { return apply(context, *jobs, action); }, request.action);
-    if (!applied) return fail(applied.error());
-    (*applied ? page.changed : page.wrong_state) += jobs->range.size();
-    selection.budget().charge_visit(visits_per_change);
+    // A refusal leaves the whole page as it was.
+    if (auto checked = edit != nullptr ? check_edit(*jobs, edit->attributes) : Result<>(); !checked)
+      return fail(checked.error());
+    allowed.push_back(std::move(*jobs));
+  }
+  for (const QueuedJobs& jobs : allowed) {
+    const bool applied =
+        std::visit([&](const auto& action) { return apply(context, jobs, action); }, request.action);
+    (applied ? page.changed : page.wrong_state) += jobs.range.size();
   }
   page.next = selection.rest();
   return page;
@@ -77,41 +99,37 @@ Result<ActionPage> Actions::act(Context& context, const ActOnJobs& request) {
 
 // A job with an attempt is always a range of its own, so `front()` is the only one that can have one.
 
-Result<bool> Actions::apply(Context& context, const QueuedJobs& jobs, const RemoveJobs& remove) {
-  const auto reason = reason_for(remove.reason, "condor_rm", context);
-  if (!reason) return fail(reason.error());
+bool Actions::apply(Context& context, const QueuedJobs& jobs, const RemoveJobs& remove) {
+  const std::string reason = reason_for(remove.reason, "condor_rm", context);
   if (jobs.status == JobStatus::removed) return false;
   dispatcher_.abandon(context, jobs.range.front());
-  lifecycle_.remove(jobs, *reason, context.now().wall);
+  lifecycle_.remove(jobs, reason, context.now().wall);
   return true;
 }
 
-Result<bool> Actions::apply(Context& context, const QueuedJobs& jobs, const HoldJobs& hold) {
-  const auto reason = reason_for(hold.reason, "condor_hold", context);
-  if (!reason) return fail(reason.error());
+bool Actions::apply(Context& context, const QueuedJobs& jobs, const HoldJobs& hold) {
+  const std::string reason = reason_for(hold.reason, "condor_hold", context);
   if (jobs.status == JobStatus::removed || jobs.status == JobStatus::held) return false;
   dispatcher_.abandon(context, jobs.range.front());
-  lifecycle_.hold(jobs, {HoldCode::user_request, hold.subcode, *reason}, context.now().wall);
+  lifecycle_.hold(jobs, {HoldCode::user_request, hold.subcode, reason}, context.now().wall);
   return true;
 }
 
-Result<bool> Actions::apply(Context& context, const QueuedJobs& jobs, const ReleaseJobs& release) {
-  const auto reason = reason_for(release.reason, "condor_release", context);
-  if (!reason) return fail(reason.error());
+bool Actions::apply(Context& context, const QueuedJobs& jobs, const ReleaseJobs& release) {
+  const std::string reason = reason_for(release.reason, "condor_release", context);
   if (jobs.status != JobStatus::held) return false;
-  lifecycle_.release(jobs, *reason, context.now().wall);
+  lifecycle_.release(jobs, reason, context.now().wall);
   return true;
 }
 
-Result<bool> Actions::apply(Context& context, const QueuedJobs& jobs, const EditJobs& edit) {
-  if (auto allowed = check_edit(jobs, edit.attributes); !allowed) return fail(allowed.error());
+bool Actions::apply(Context& context, const QueuedJobs& jobs, const EditJobs& edit) {
   if (jobs.status == JobStatus::removed) return false;
   lifecycle_.edit(jobs, edit.attributes);
   dispatcher_.edited(context, jobs.range.front(), edit.attributes);
   return true;
 }
 
-Result<bool> Actions::apply(Context& context, const QueuedJobs& jobs, const AddToPriority& change) {
+bool Actions::apply(Context& context, const QueuedJobs& jobs, const AddToPriority& change) {
   using Limits = std::numeric_limits<std::int32_t>;
   const auto bounded = [](std::int64_t priority) {
     return std::clamp<std::int64_t>(priority, Limits::min(), Limits::max());

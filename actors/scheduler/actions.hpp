@@ -17,11 +17,14 @@ class Actions {
 
  private:
   // Each returns whether the jobs were in a state that it applies to.
-  Result<bool> apply(Context& context, const QueuedJobs& jobs, const RemoveJobs& remove);
-  Result<bool> apply(Context& context, const QueuedJobs& jobs, const HoldJobs& hold);
-  Result<bool> apply(Context& context, const QueuedJobs& jobs, const ReleaseJobs& release);
-  Result<bool> apply(Context& context, const QueuedJobs& jobs, const EditJobs& edit);
-  Result<bool> apply(Context& context, const QueuedJobs& jobs, const AddToPriority& change);
+  static bool apply(Context& /*context*/, const QueuedJobs& /*jobs*/, std::monostate /*unknown*/) {
+    return false;
+  }
+  bool apply(Context& context, const QueuedJobs& jobs, const RemoveJobs& remove);
+  bool apply(Context& context, const QueuedJobs& jobs, const HoldJobs& hold);
+  bool apply(Context& context, const QueuedJobs& jobs, const ReleaseJobs& release);
+  bool apply(Context& context, const QueuedJobs& jobs, const EditJobs& edit);
+  bool apply(Context& context, const QueuedJobs& jobs, const AddToPriority& change);
 
   const JobQueue& queue_;
   Lifecycle& lifecycle_;

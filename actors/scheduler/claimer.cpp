@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration claim_time = 10s;
 constexpr Duration introduction_interval = 500ms;
+constexpr UnixSeconds ticket_seconds = 300;
 /// Without a pause, the negotiator would offer the same machine again at once, and for ever.
 constexpr std::uint32_t avoid_refuser_ms = 1000;
 constexpr std::uint32_t avoid_unreachable_ms = 30'000;
@@ -23,11 +24,17 @@ void Claimer::manager_reached(Context& context, LinkId link, RegisterScheduler r
   context.send(*negotiator_, std::move(registration));
 }
 
+void Claimer::stop(Context& context, const RegisterScheduler& registration) {
+  stopping_ = true;
+  if (negotiator_) manager_reached(context, negotiator_->link, registration);
+}
+
 void Claimer::link_closed(LinkId link) {
   if (negotiator_ && negotiator_->link == link) negotiator_.reset();
 }
 
 void Claimer::handle(const MatchingAttributes& wanted) {
+  if (stopping_) return;
   std::optional<std::vector<classad::Name>> names;
   if (wanted.names) {
     names.emplace();
@@ -49,7 +56,7 @@ void Claimer::handle(Context& context, const Match& match) {
   if (const auto links = workers_.links_of(match.machine)) {
     request(context, pending, *links);
   } else if (negotiator_) {
-    context.send(*negotiator_, RequestIntroduction{match.machine});
+    context.send(*negotiator_, RequestIntroduction{match.machine, context.now().wall + ticket_seconds});
   }
 }
 
@@ -81,8 +88,9 @@ void Claimer::handle(Context& context, const NodeName& machine, ClaimGranted gra
     return;
   }
   dispatcher_.add({granted.claim, found->second.match.job_class, machine, workers_.links_of(machine).value(),
-                   granted.slot, std::make_shared<const classad::Ad>(std::move(granted.slot_ad))});
-  if (stopping_) dispatcher_.retire(context, granted.claim);
+                   granted.slot, std::make_shared<const classad::Ad>(std::move(granted.slot_ad)),
+                   found->second.revoked});
+  if (stopping_) dispatcher_.retire_all(context);
   feedback_.settled.push_back(granted.claim);
   matches_.erase(found);
 }
@@ -93,6 +101,11 @@ void Claimer::handle(const NodeName& machine, const ClaimRefused& refused) {
   log::info("{} refused a claim: {}", machine.value, refused.reason);
   feedback_.avoid.push_back({machine, avoid_refuser_ms});
   drop(found, feedback_.settled);
+}
+
+void Claimer::handle(Context& context, RevokeClaim revoke) {
+  if (const auto found = matches_.find(revoke.claim); found != matches_.end()) found->second.revoked = true;
+  dispatcher_.revoke(context, revoke.claim);
 }
 
 void Claimer::machine_lost(const NodeName& machine) {
@@ -140,7 +153,8 @@ void Claimer::ask_for_machines(Context& context) {
   if (missed.empty()) return;
   if (next_introductions_ <= context.now().steady) {
     next_introductions_ = context.now().steady + introduction_interval;
-    for (const NodeName& machine : missed) context.send(*negotiator_, RequestIntroduction{machine});
+    for (const NodeName& machine : missed)
+      context.send(*negotiator_, RequestIntroduction{machine, context.now().wall + ticket_seconds});
   }
   context.wake_at(next_introductions_);
 }

@@ -21,13 +21,14 @@ class Claimer {
   void handle(const MatchingAttributes& wanted);
   void handle(Context& context, const Match& match);
   void handle(Context& context, const NodeName& machine, ClaimGranted granted);
+  void handle(Context& context, RevokeClaim revoke);
   void handle(const NodeName& machine, const ClaimRefused& refused);
 
   /// Puts to a machine the matches that waited for it to connect.
   void machine_attached(Context& context, const NodeName& machine);
   void machine_lost(const NodeName& machine);
-  /// From now on every match is declined.
-  void stop() { stopping_ = true; }
+  /// Withdraws all demand, for good.
+  void stop(Context& context, const RegisterScheduler& registration);
 
   /// Whether jobs can be classified: only the negotiator knows what machines read of them.
   [[nodiscard]] bool is_registered() const { return epoch_.has_value(); }
@@ -40,6 +41,8 @@ class Claimer {
     Match match;
     Instant deadline;
     bool requested = false;
+    /// The revocation came by way of the manager, and overtook the grant.
+    bool revoked = false;
   };
   using Matches = std::map<ClaimId, Pending>;
 

@@ -11,8 +11,8 @@ namespace {
 
 /// Enough for the shortest jobs to cover a commit, and the sync of their outputs.
 constexpr std::size_t deepest = 32;
-/// For a longer job, waiting on a commit costs too little to be worth holding other jobs back.
-constexpr Duration short_job = std::chrono::milliseconds(100);
+/// A slot whose outputs leave more slowly than it makes them must wait, or its disk would fill.
+constexpr std::size_t most_finishing = 2;
 
 Result<classad::Ad> ad_to_run(const QueuedJobs& job, const classad::Ad& slot, UnixSeconds now) {
   auto ad = job.cluster->make_job(job.range.first);
@@ -29,16 +29,20 @@ void Dispatcher::add(Grant grant) {
   to_refill_.insert(id);
 }
 
-void Dispatcher::retire(Context& context, ClaimId id) {
+void Dispatcher::revoke(Context& context, ClaimId id) {
   const auto found = claims_.find(id);
-  if (found == claims_.end() || std::exchange(found->second.retiring, true)) return;
+  if (found == claims_.end()) return;
+  Claim& claim = found->second;
+  claim.revoked = true;
   // With one attempt, the claim is doing what it was matched for, and may finish.
-  if (found->second.attempts.size() > 1) recall_all(context, found->second);
-  to_refill_.insert(id);
+  if (claim.attempts.size() > 1) recall_all(context, claim);
 }
 
 void Dispatcher::retire_all(Context& context) {
-  for (const auto& [id, claim] : claims_) retire(context, id);
+  for (auto& [id, claim] : claims_) {
+    claim.retiring = true;
+    recall_all(context, claim);
+  }
 }
 
 std::vector<JobId> Dispatcher::lose(Context& context, const NodeName& machine) {
@@ -47,7 +51,9 @@ std::vector<JobId> Dispatcher::lose(Context& context, const NodeName& machine) {
     const Claim& claim = entry.second;
     if (claim.machine != machine) return false;
     for (const JobId job : claim.attempts) {
-      if (const auto actor = attempts_.extract(job).mapped().actor) context.send(*actor, SlotLost{});
+      const Attempt attempt = std::move(attempts_.extract(job).mapped());
+      if (attempt.actor) context.send(*attempt.actor, SlotLost{});
+      turn_away(context, attempt.tail_askers, job);
       unsettled.push_back(job);
     }
     queue_.classes().release(claim.job_class);
@@ -63,6 +69,17 @@ void Dispatcher::handle(Context& context, const AttemptRunning& running) {
   lifecycle_.start(queue_.find(running.job).value(), running, context.now().wall);
 }
 
+void Dispatcher::handle(const SlotFreed& freed) {
+  Attempt* attempt = find(freed.job, freed.attempt);
+  if (attempt == nullptr) return;
+  Claim& claim = claims_.at(attempt->claim);
+  if (claim.finishing == most_finishing) return;
+  attempt->finishing = true;
+  ++claim.finishing;
+  claim.depth = 1;
+  to_refill_.insert(claim.claim);
+}
+
 void Dispatcher::handle(Context& context, const AttemptOver& over) {
   const Attempt* attempt = find(over.job, over.attempt);
   if (attempt == nullptr) return;
@@ -74,8 +91,8 @@ void Dispatcher::handle(Context& context, const AttemptOver& over) {
   }
 
   Claim& claim = claims_.at(attempt->claim);
-  forget(over.job);
-  claim.depth = over.ran_for && *over.ran_for < short_job ? std::min(2 * claim.depth, deepest) : 1;
+  forget(context, over.job);
+  claim.depth = over.was_short ? std::min(2 * claim.depth, deepest) : 1;
   if (!over.claim_spent) return;
   if (std::holds_alternative<std::monostate>(over.verdict)) refusers_.insert(claim.machine);
   // One that is left may wait for a turn that will never come.
@@ -90,13 +107,34 @@ void Dispatcher::abandon(Context& context, JobId job) {
 }
 
 void Dispatcher::edited(Context& context, JobId job, const classad::Ad& attributes) {
-  if (const auto actor = actor_of(job)) context.send(*actor, EditJobs{attributes});
-  if (attempts_.contains(job)) recall(context, job);
+  const auto found = attempts_.find(job);
+  if (found == attempts_.end()) return;
+  if (found->second.actor) context.send(*found->second.actor, EditJobs{attributes});
+  recall(context, job);
 }
 
-std::optional<Proxy<JobProtocol>> Dispatcher::actor_of(JobId job) const {
-  const auto found = attempts_.find(job);
-  return found != attempts_.end() ? found->second.actor : std::nullopt;
+void Dispatcher::tail(Context& context, const TailJob& request) {
+  const auto found = attempts_.find(request.job);
+  if (found == attempts_.end() || !found->second.actor ||
+      queue_.find(request.job).value().status != JobStatus::running) {
+    return turn_away(context, {context.origin()}, request.job);
+  }
+  found->second.tail_askers.push_back(context.origin());
+  context.send(*found->second.actor, request);
+}
+
+void Dispatcher::handle(Context& context, TailAnswered answered) {
+  Attempt* attempt = find(answered.job, answered.attempt);
+  if (attempt == nullptr || attempt->tail_askers.empty()) return;
+  std::visit([&](auto& answer) { context.reply_to(attempt->tail_askers.front(), std::move(answer)); },
+             answered.peeked.answer);
+  attempt->tail_askers.erase(attempt->tail_askers.begin());
+}
+
+void Dispatcher::turn_away(Context& context, const std::vector<Origin>& tail_askers, JobId job) {
+  for (const Origin& asker : tail_askers) {
+    context.reply_to(asker, Error{ErrorCode::not_found, "job " + to_string(job) + " is not running"});
+  }
 }
 
 bool Dispatcher::has_claims_on(const NodeName& machine) const {
@@ -112,11 +150,11 @@ void Dispatcher::refill(Context& context) {
   const std::set<ClaimId> ids = std::exchange(to_refill_, {});
   // Every claim gets one job before any gets a second.
   for (const ClaimId id : ids) {
-    if (Claim& claim = claims_.at(id); claim.attempts.empty()) reserve_next(context, claim);
+    if (Claim& claim = claims_.at(id); claim.in_slot() == 0) reserve_next(context, claim);
   }
   for (const ClaimId id : ids) {
     Claim& claim = claims_.at(id);
-    while (claim.attempts.size() < claim.depth && reserve_next(context, claim)) {
+    while (claim.in_slot() < claim.depth && reserve_next(context, claim)) {
     }
     if (!claim.attempts.empty()) continue;
     context.send(Proxy<MachineProtocol>{claim.links.control}, ReleaseClaim{id});
@@ -127,6 +165,7 @@ void Dispatcher::refill(Context& context) {
 
 /// False if the claim is to have no job just now.
 bool Dispatcher::reserve_next(Context& context, Claim& claim) {
+  if (claim.revoked && claim.has_had_a_job) claim.retiring = true;
   const auto id = claim.retiring ? std::nullopt : queue_.classes().first_job(claim.job_class);
   if (!id) return false;
   const QueuedJobs job = queue_.find(*id).value();
@@ -135,9 +174,10 @@ bool Dispatcher::reserve_next(Context& context, Claim& claim) {
     lifecycle_.hold(job, {HoldCode::unspecified, 0, ad.error().message}, context.now().wall);
     return false;
   }
-  const AttemptNumber number = lifecycle_.reserve(job, claim.machine);
+  const AttemptNumber number = lifecycle_.reserve(job, claim.machine, lease_);
   attempts_[*id] = {number, claim.claim};
   claim.attempts.insert(*id);
+  claim.has_had_a_job = true;
   journal_.after_commit([this, id = *id, number, ad = std::move(*ad)](Context& later) mutable {
     launch(later, id, number, std::move(ad));
   });
@@ -150,7 +190,7 @@ void Dispatcher::launch(Context& context, JobId id, AttemptNumber number, classa
   const QueuedJobs job = queue_.find(id).value();
   if (attempt->abandoned || attempt->recalled) {
     lifecycle_.write_off(job, {}, context.now().wall);
-    return forget(id);
+    return forget(context, id);
   }
   Claim& claim = claims_.at(attempt->claim);
   RunAttempt order{std::exchange(claim.next_turn, claim.next_turn.next()),
@@ -180,10 +220,13 @@ Dispatcher::Attempt* Dispatcher::find(JobId job, AttemptNumber number) {
   return found != attempts_.end() && found->second.number == number ? &found->second : nullptr;
 }
 
-void Dispatcher::forget(JobId job) {
-  const ClaimId claim = attempts_.extract(job).mapped().claim;
-  claims_.at(claim).attempts.erase(job);
-  to_refill_.insert(claim);
+void Dispatcher::forget(Context& context, JobId job) {
+  const Attempt attempt = std::move(attempts_.extract(job).mapped());
+  turn_away(context, attempt.tail_askers, job);
+  Claim& claim = claims_.at(attempt.claim);
+  claim.attempts.erase(job);
+  if (attempt.finishing) --claim.finishing;
+  to_refill_.insert(attempt.claim);
 }
 
 }  // namespace kettle::scheduling

@@ -23,6 +23,8 @@ struct Grant {
   WorkerLinks links;
   Instance slot;
   std::shared_ptr<const classad::Ad> slot_ad;
+  /// It gets the job that it was matched for, and no more.
+  bool revoked = false;
 };
 
 /// Keeps claims supplied with the jobs of their class, and frees each as soon as it has none.
@@ -31,27 +33,32 @@ struct Grant {
 /// between them, its claim is given several attempts at once. Those that wait still show as idle.
 class Dispatcher {
  public:
-  Dispatcher(JobQueue& queue, Lifecycle& lifecycle, Journal& journal, std::string file_system_domain)
+  Dispatcher(JobQueue& queue, Lifecycle& lifecycle, Journal& journal, std::string file_system_domain,
+             Duration lease)
       : queue_(queue),
         lifecycle_(lifecycle),
         journal_(journal),
-        file_system_domain_(std::move(file_system_domain)) {}
+        file_system_domain_(std::move(file_system_domain)),
+        lease_(lease) {}
 
   /// It takes over the caller's hold on the class.
   void add(Grant grant);
-  /// The claim gets no more jobs, and gives back those that wait.
-  void retire(Context& context, ClaimId claim);
+  void revoke(Context& context, ClaimId claim);
+  /// No claim gets another job, and each gives back those that wait.
   void retire_all(Context& context);
   /// Drops a machine's claims, and returns the jobs whose attempts are left unsettled.
   std::vector<JobId> lose(Context& context, const NodeName& machine);
 
   void handle(Context& context, const AttemptRunning& running);
+  void handle(const SlotFreed& freed);
+  void handle(Context& context, TailAnswered answered);
   void handle(Context& context, const AttemptOver& over);
 
   // These do nothing for a job that has no attempt here.
   void abandon(Context& context, JobId job);
   void edited(Context& context, JobId job, const classad::Ad& attributes);
-  [[nodiscard]] std::optional<Proxy<JobProtocol>> actor_of(JobId job) const;
+  /// The sender is answered in the end, whatever becomes of the attempt.
+  void tail(Context& context, const TailJob& request);
 
   void refill(Context& context);
   /// Machines whose slots would not take a job that they were matched with.
@@ -62,10 +69,15 @@ class Dispatcher {
  private:
   struct Claim : Grant {
     std::set<JobId> attempts;
-    /// How many attempts it may have at once.
+    /// Those that have left the slot, and only fetch their outputs.
+    std::size_t finishing = 0;
+    /// How many others it may have at once.
     std::size_t depth = 1;
     Turn next_turn;
+    bool has_had_a_job = false;
     bool retiring = false;
+
+    [[nodiscard]] std::size_t in_slot() const { return attempts.size() - finishing; }
   };
 
   struct Attempt {
@@ -76,6 +88,8 @@ class Dispatcher {
     /// Its job was held or removed, so whatever it reports is ignored.
     bool abandoned = false;
     bool recalled = false;
+    bool finishing = false;
+    std::vector<Origin> tail_askers;
   };
 
   bool reserve_next(Context& context, Claim& claim);
@@ -83,12 +97,14 @@ class Dispatcher {
   void recall(Context& context, JobId job);
   void recall_all(Context& context, const Claim& claim);
   Attempt* find(JobId job, AttemptNumber number);
-  void forget(JobId job);
+  void forget(Context& context, JobId job);
+  static void turn_away(Context& context, const std::vector<Origin>& tail_askers, JobId job);
 
   JobQueue& queue_;
   Lifecycle& lifecycle_;
   Journal& journal_;
   std::string file_system_domain_;
+  Duration lease_;
   std::map<ClaimId, Claim> claims_;
   std::map<JobId, Attempt> attempts_;
   /// Claims that may have room for an attempt, or nothing left to do.

@@ -50,14 +50,19 @@ void JobQueue::erase(JobRange range) {
   if (queued.runs.empty()) clusters_.erase(range.cluster);
 }
 
-std::optional<QueuedJobs> JobQueue::at_or_after(JobId from) const {
+std::optional<QueuedJobs> JobQueue::at_or_after(JobId from, std::size_t most_runs) const {
   for (auto entry = clusters_.lower_bound(from.cluster); entry != clusters_.end(); ++entry) {
     const auto& [id, queued] = *entry;
     const Proc proc = id == from.cluster ? from.proc : 0;
     const auto position = run_at_or_after(queued.runs, proc);
     if (position == queued.runs.end()) continue;
     const auto& [first, run] = *position;
-    return QueuedJobs{queued.cluster, {id, std::max(first, proc), run.last}, run.status, run.state};
+    Proc last = run.last;
+    for (auto next = std::next(position); --most_runs > 0 && next != queued.runs.end(); ++next) {
+      if (next->first != last + 1 || next->second.state != run.state) break;
+      last = next->second.last;
+    }
+    return QueuedJobs{queued.cluster, {id, std::max(first, proc), last}, run.status, run.state};
   }
   return std::nullopt;
 }

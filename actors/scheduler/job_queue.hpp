@@ -33,8 +33,9 @@ class JobQueue {
   void put(const SharedCluster& cluster, JobRange range, StoredJobs state);
   void erase(JobRange range);
 
-  /// The first queued job at or after `from`, with those that follow it in the same state.
-  [[nodiscard]] std::optional<QueuedJobs> at_or_after(JobId from) const;
+  /// The first queued job at or after `from`, with those that follow it in the same state. Jobs that differ
+  /// only in their class are in runs of their own, of which up to `most_runs` are joined.
+  [[nodiscard]] std::optional<QueuedJobs> at_or_after(JobId from, std::size_t most_runs = 1) const;
   [[nodiscard]] std::optional<QueuedJobs> find(JobId job) const;
   [[nodiscard]] std::uint32_t queued_in(ClusterId cluster) const { return clusters_.at(cluster).queued; }
 

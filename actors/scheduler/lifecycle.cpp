@@ -104,10 +104,11 @@ void Lifecycle::edit(const QueuedJobs& jobs, const classad::Ad& attributes) {
   save(revision);
 }
 
-AttemptNumber Lifecycle::reserve(const QueuedJobs& job, const NodeName& machine) {
+AttemptNumber Lifecycle::reserve(const QueuedJobs& job, const NodeName& machine, Duration lease) {
   Revision revision(job);
   revision.state.attempt = revision.state.attempt.next();
   revision.state.attempt_on = machine;
+  revision.state.lease_ms = static_cast<std::uint32_t>(lease / std::chrono::milliseconds(1));
   save(revision);
   return revision.state.attempt;
 }

@@ -21,7 +21,7 @@ class Lifecycle {
   void remove(const QueuedJobs& jobs, const std::string& reason, UnixSeconds now);
   void edit(const QueuedJobs& jobs, const classad::Ad& attributes);
 
-  AttemptNumber reserve(const QueuedJobs& job, const NodeName& machine);
+  AttemptNumber reserve(const QueuedJobs& job, const NodeName& machine, Duration lease);
   void start(const QueuedJobs& job, const AttemptRunning& running, UnixSeconds now);
   void conclude(const QueuedJobs& job, const AttemptOver& over, UnixSeconds now);
   /// Settles an attempt whose result is not to be had, or not wanted. Its processes have gone.

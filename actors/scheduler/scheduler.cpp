@@ -17,6 +17,11 @@ void answer(Context& context, const Origin& asker, Result<Reply> reply) {
   reply ? context.reply_to(asker, std::move(*reply)) : context.reply_to(asker, std::move(reply.error()));
 }
 
+/// No lease that was granted until now outlasts this, allowing for clocks that run apart and for the kill.
+Instant when_lease_ends(const Context& context, Duration lease) {
+  return context.now().steady + lease + lease / 20 + std::chrono::seconds(1);
+}
+
 }  // namespace
 
 Scheduler::Scheduler(SchedulerSetup setup)
@@ -26,7 +31,7 @@ Scheduler::Scheduler(SchedulerSetup setup)
       recovered_(std::move(setup.recovered)),
       journal_(recovered_.last_event),
       lifecycle_(queue_, journal_),
-      dispatcher_(queue_, lifecycle_, journal_, setup.file_system_domain),
+      dispatcher_(queue_, lifecycle_, journal_, setup.file_system_domain, lease_),
       claimer_(queue_, dispatcher_, workers_, lease_),
       actions_(queue_, lifecycle_, dispatcher_),
       intake_(lifecycle_, journal_,
@@ -37,7 +42,9 @@ void Scheduler::start(Context& context) {
   journal_.replay(context, std::move(recovered.unlogged));
   for (auto& [cluster, ranges] : recovered.clusters) {
     for (auto& [jobs, state] : ranges) {
-      if (state.attempt_on) workers_.await(*state.attempt_on, {jobs.front()}, when_leases_end(context));
+      if (state.attempt_on)
+        workers_.await(*state.attempt_on, {jobs.front()},
+                       when_lease_ends(context, std::chrono::milliseconds(state.lease_ms)));
       queue_.put(cluster, jobs, std::move(state));
     }
   }
@@ -87,9 +94,8 @@ void Scheduler::take(Context& context, const ActOnJobs& request) {
   });
 }
 
-void Scheduler::take(Context& context, TailJob tail) const {
+void Scheduler::take(Context& context, TailJob tail) {
   const auto job = queue_.find(tail.job);
-  const auto actor = dispatcher_.actor_of(tail.job);
   const auto refuse = [&](ErrorCode code, std::string_view why) {
     context.reply(Error{code, fmt::format("job {} {}", to_string(tail.job), why)});
   };
@@ -97,8 +103,7 @@ void Scheduler::take(Context& context, TailJob tail) const {
   if (!scheduling::may_act_on(context.principal(), *job->cluster)) {
     return refuse(ErrorCode::permission_denied, "is someone else's");
   }
-  if (!actor || job->status != JobStatus::running) return refuse(ErrorCode::not_found, "is not running");
-  context.forward(*actor, context.origin(), tail);
+  dispatcher_.tail(context, tail);
 }
 
 void Scheduler::take(Context& context, ReadEvents request) {
@@ -117,16 +122,17 @@ void Scheduler::answer_subscribers(Context& context) {
 }
 
 void Scheduler::take(Context& context, const AttachMachine& attach) {
-  using Attachment = scheduling::Workers::Attachment;
+  using Kind = scheduling::Workers::Attachment::Kind;
   const NodeName& machine = context.sender_node(node_);
   const LinkId link = context.origin().sender.link;
-  const Attachment attachment = workers_.attach(machine, link, attach);
-  if (attachment == Attachment::stale) return context.send(Proxy<GatewayProtocol>{}, CloseLink{link});
-  if (attachment == Attachment::new_session) {
-    claimer_.machine_lost(machine);
-    write_off(context, dispatcher_.lose(context, machine), "its machine was restarted or cut off");
+  const auto [kind, superseded] = workers_.attach(machine, link, attach);
+  if (kind == Kind::stale) return context.send(Proxy<GatewayProtocol>{}, CloseLink{link});
+  if (kind == Kind::new_session) {
     write_off(context, workers_.stop_awaiting(machine),
               "its machine or its submit host was restarted or cut off");
+    // Links that are still open may lead to a copy of the machine's home, for which this one cannot vouch.
+    for (const LinkId old : superseded) context.send(Proxy<GatewayProtocol>{}, CloseLink{old});
+    lose(context, machine);
   }
   claimer_.machine_attached(context, machine);
 }
@@ -160,13 +166,12 @@ void Scheduler::take(Context& context, LinkClosed closed) {
   if (!detached) return;
   const auto& [machine, other_link] = *detached;
   if (other_link) context.send(Proxy<GatewayProtocol>{}, CloseLink{*other_link});
-  claimer_.machine_lost(machine);
-  workers_.await(machine, dispatcher_.lose(context, machine), when_leases_end(context));
+  lose(context, machine);
 }
 
-/// No lease that was granted until now outlasts this, allowing for clocks that run apart and for the kill.
-Instant Scheduler::when_leases_end(const Context& context) const {
-  return context.now().steady + lease_ + lease_ / 20 + std::chrono::seconds(1);
+void Scheduler::lose(Context& context, const NodeName& machine) {
+  claimer_.machine_lost(machine);
+  workers_.await(machine, dispatcher_.lose(context, machine), when_lease_ends(context, lease_));
 }
 
 void Scheduler::write_off(const Context& context, const std::vector<JobId>& jobs, const std::string& reason) {
@@ -179,7 +184,7 @@ void Scheduler::take(Context& context, const Error& error) {
 
 void Scheduler::take(Context& context, StopRole /*stop*/) {
   stage_ = Stage::stopping;
-  claimer_.stop();
+  claimer_.stop(context, registration_);
   dispatcher_.retire_all(context);
 }
 

@@ -54,7 +54,7 @@ class Scheduler {
   void take(Context& context, const SummarizeJobs& query) const;
   void take(Context& context, QueryHistory query);
   void take(Context& context, const ActOnJobs& request);
-  void take(Context& context, TailJob tail) const;
+  void take(Context& context, TailJob tail);
   void take(Context& context, ReadEvents request);
 
   // From the manager.
@@ -63,7 +63,7 @@ class Scheduler {
   }
   void take(Context& /*context*/, const MatchingAttributes& wanted) { claimer_.handle(wanted); }
   void take(Context& context, const Match& match) { claimer_.handle(context, match); }
-  void take(Context& context, RevokeClaim revoke) { dispatcher_.retire(context, revoke.claim); }
+  void take(Context& context, RevokeClaim revoke) { claimer_.handle(context, revoke); }
 
   // From machines.
   void take(Context& context, const AttachMachine& attach);
@@ -73,6 +73,8 @@ class Scheduler {
 
   // From this node.
   void take(Context& context, const AttemptRunning& running) { dispatcher_.handle(context, running); }
+  void take(Context& /*context*/, const SlotFreed& freed) { dispatcher_.handle(freed); }
+  void take(Context& context, TailAnswered answered) { dispatcher_.handle(context, std::move(answered)); }
   void take(Context& context, const AttemptOver& over) { dispatcher_.handle(context, over); }
   void take(Context& context, Committed committed) { journal_.handle(context, committed); }
   void take(Context& /*context*/, EventsWritten written) { journal_.handle(written); }
@@ -83,7 +85,7 @@ class Scheduler {
   void take(Context& context, StopRole stop);
 
   [[nodiscard]] bool is_from_attached_machine(const Context& context) const;
-  [[nodiscard]] Instant when_leases_end(const Context& context) const;
+  void lose(Context& context, const NodeName& machine);
   void write_off(const Context& context, const std::vector<JobId>& jobs, const std::string& reason);
   void classify(Context& context);
   void answer_subscribers(Context& context);

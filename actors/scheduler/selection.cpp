@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace kettle::scheduling {
+namespace {
+
+/// Changing this many takes a few milliseconds.
+constexpr std::size_t most_runs_joined = 5000;
+
+}  // namespace
 
 std::optional<QueuedJobs> Selection::next_range(
     const std::function<bool(const QueuedJobs&)>& needs_each_job) {
@@ -32,13 +38,14 @@ bool Selection::look_ahead() {
   while (from_ && !budget_.spent()) {
     if (ahead_) return true;
     skip_to_named();
-    ahead_ = from_ ? queue_.at_or_after(*from_) : std::nullopt;
+    ahead_ = from_ ? queue_.at_or_after(*from_, most_runs_joined) : std::nullopt;
     if (!ahead_) {
       from_.reset();
       break;
     }
     const std::vector<JobRange> named = filter_.named_parts(*ahead_->cluster, ahead_->range);
-    budget_.charge_visit(1 + named.size() / 100);
+    budget_.charge_visit(1 + named.size() / 100 +
+                         std::min<std::size_t>(ahead_->range.size(), most_runs_joined) / 10);
     std::optional<bool> verdict = false;
     if (!named.empty()) {
       ahead_->range = named.front();

@@ -3,21 +3,23 @@
 namespace kettle::scheduling {
 
 Workers::Attachment Workers::attach(const NodeName& machine, LinkId link, const AttachMachine& attach) {
+  Attachment attachment;
   Session& session = sessions_[machine];
   const bool is_new = session.number != attach.session || (!session.control && !session.transfers);
   if (is_new) {
     // A link that is older than the session's brings a message that was overtaken. It vouches for nothing.
-    if (link < std::max(session.control, session.transfers)) return Attachment::stale;
+    if (link < std::max(session.control, session.transfers)) return attachment;
     for (const auto& old : {session.control, session.transfers}) {
-      if (old) by_link_.erase(*old);
+      if (old && by_link_.erase(*old) > 0) attachment.superseded.push_back(*old);
     }
     session = {attach.session};
   }
   std::optional<LinkId>& place = attach.for_transfers ? session.transfers : session.control;
-  if (place && *place != link) return Attachment::stale;
+  if (place && *place != link) return attachment;
   place = link;
   by_link_[link] = machine;
-  return is_new ? Attachment::new_session : Attachment::same_session;
+  attachment.kind = is_new ? Attachment::Kind::new_session : Attachment::Kind::same_session;
+  return attachment;
 }
 
 std::optional<std::pair<NodeName, std::optional<LinkId>>> Workers::detach(LinkId link) {

@@ -15,9 +15,12 @@ namespace kettle::scheduling {
 /// it is not, or until its lease has certainly run out.
 class Workers {
  public:
-  enum class Attachment : std::uint8_t { stale, same_session, new_session };
+  struct Attachment {
+    enum class Kind : std::uint8_t { stale, same_session, new_session } kind = Kind::stale;
+    /// The links of an earlier session that had not been seen to close.
+    std::vector<LinkId> superseded;
+  };
 
-  /// After `new_session`, all that the machine held before has gone.
   Attachment attach(const NodeName& machine, LinkId link, const AttachMachine& attach);
   /// Forgets the machine that this link was to, and returns it with its other link, if it had one.
   std::optional<std::pair<NodeName, std::optional<LinkId>>> detach(LinkId link);

@@ -158,10 +158,12 @@ Account Slot::account_for(const RunAttempt& attempt) const {
 void Slot::handle(Context& context, const SandboxMade& made) {
   Current& current = current_.value();
   if (current.stopping) return end_current(context, HandedBack{});
-  if (!made.result) {
-    const Error& error = made.result.error();
-    const std::string reason =
-        fmt::format("{} (on {}, preparing the job's folders)", error.message, setup_.policy->machine.value);
+  if (!made.result)
+    return end_current(context, SlotRefused{"it cannot make a sandbox: " + made.result.error().message});
+  if (!made.other_folders) {
+    const Error& error = made.other_folders.error();
+    const std::string reason = fmt::format("{} (making a folder for the job's output on {})", error.message,
+                                           setup_.policy->machine.value);
     return end_current(context, CouldNotStart{{HoldCode::cannot_open_output, error.system_code, reason}});
   }
   if (!current.order.inputs) return launch(context);

@@ -22,7 +22,7 @@ Driver::Wishes Driver::run(Origin origin, const Step& step) {
     step(context);
   } catch (const std::exception& problem) {
     log::error("actor of kind {} failed: {}", static_cast<int>(address_.kind), problem.what());
-    if (context.origin().request == RequestId{}) std::_Exit(EXIT_FAILURE);
+    if (!has_any(context.principal().roles, Roles::user)) std::_Exit(EXIT_FAILURE);
     context.reply(Error{ErrorCode::internal, problem.what()});
   }
 

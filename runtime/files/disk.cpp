@@ -14,7 +14,7 @@ Disk& Disk::operator=(Disk&&) noexcept = default;
 Disk::~Disk() = default;
 
 void Disk::handle(Context& context, const MakeSandbox& request) {
-  context.reply(SandboxMade{make_sandbox(request)});
+  context.reply(SandboxMade{make_sandbox(request), make_other_folders(request)});
 }
 
 void Disk::handle(Context& context, const RemoveSandbox& request) {

@@ -46,6 +46,11 @@ void FileWriter::write(const FileChunk& chunk) {
   if (cut_short_ && !chunk.failure) note(*cut_short_);
 }
 
+Result<> FileWriter::add(const UserFiles& /*files*/, std::monostate /*unknown*/) {
+  return fail(ErrorCode::unsupported,
+              "the sender has a kind of file that this version of Kettle does not know");
+}
+
 Result<> FileWriter::add(const UserFiles& files, const FolderEntry& entry) {
   drop_file();
   return destinations_.of_folder(entry.name).and_then([&](const Destination& folder) {

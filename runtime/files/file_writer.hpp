@@ -32,6 +32,7 @@ class FileWriter {
     bool changed = false;
   };
 
+  static Result<> add(const UserFiles& files, std::monostate unknown);
   Result<> add(const UserFiles& files, const FolderEntry& entry);
   Result<> add(const UserFiles& files, const FilePiece& piece);
   Result<> begin_file(const UserFiles& files, const FilePiece& piece);

@@ -15,7 +15,10 @@
 namespace kettle {
 
 struct SandboxMade {
+  /// A failure here is the machine's.
   Result<> result;
+  /// And here the job's.
+  Result<> other_folders;
 };
 
 /// Makes a folder that only `owner` can enter, holding `.job.ad` and `.machine.ad`. Reply: `SandboxMade`.

@@ -36,16 +36,6 @@ Result<> write_ad(const fs::path& path, const classad::Ad& ad, const Account* ow
   return write_all(file.get(), classad::to_long_form(ad), path.native());
 }
 
-Result<> make_other_folders(const MakeSandbox& request) {
-  if (request.other_folders.empty()) return {};
-  const auto files = UserFiles::of(request.owner);
-  if (!files) return fail(files.error());
-  for (const fs::path& folder : request.other_folders) {
-    if (auto made = files->make_folders(folder, nullptr); !made) return fail(made.error());
-  }
-  return {};
-}
-
 /// Removes a tree with few descriptors, and without ever going up by `..`, which a process that is still
 /// moving folders about could point anywhere. A folder that is too deep is moved to the top, to be removed
 /// in another pass.
@@ -134,8 +124,17 @@ Result<> make_sandbox(const MakeSandbox& request) {
       .and_then([&]() -> Result<> {
         if (owner == nullptr || ::lchown(folder.c_str(), owner->uid, owner->gid) == 0) return {};
         return fail(system_error(folder.native(), errno));
-      })
-      .and_then([&] { return make_other_folders(request); });
+      });
+}
+
+Result<> make_other_folders(const MakeSandbox& request) {
+  if (request.other_folders.empty()) return {};
+  const auto files = UserFiles::of(request.owner);
+  if (!files) return fail(files.error());
+  for (const fs::path& folder : request.other_folders) {
+    if (auto made = files->make_folders(folder, nullptr); !made) return fail(made.error());
+  }
+  return {};
 }
 
 Result<> remove_sandbox(const fs::path& folder) {

@@ -8,6 +8,7 @@ namespace kettle {
 
 /// After a failure, what was made is left for `remove_sandbox`.
 Result<> make_sandbox(const MakeSandbox& request);
+Result<> make_other_folders(const MakeSandbox& request);
 
 /// Follows no link and enters no other mount, at any depth. A sandbox that is missing counts as removed.
 Result<> remove_sandbox(const std::filesystem::path& folder);

@@ -41,13 +41,15 @@ std::string hmac_sha256(std::string_view key, std::string_view bytes) {
   return to_hex(digest);
 }
 
-Ticket sign_ticket(std::string_view key, const NodeName& bearer, const Fingerprint& fingerprint) {
-  return {bearer, hmac_sha256(key, fingerprint.value + " " + bearer.value)};
+Ticket sign_ticket(std::string_view key, const NodeName& bearer, const Fingerprint& fingerprint,
+                   UnixSeconds expires) {
+  return {bearer, expires,
+          hmac_sha256(key, fingerprint.value + " " + std::to_string(expires) + " " + bearer.value)};
 }
 
-bool is_genuine(const Ticket& ticket, std::string_view key, const Fingerprint& fingerprint) {
-  const std::string expected = sign_ticket(key, ticket.bearer, fingerprint).signature;
-  return ticket.signature.size() == expected.size() &&
+bool is_good(const Ticket& ticket, std::string_view key, const Fingerprint& fingerprint, UnixSeconds now) {
+  const std::string expected = sign_ticket(key, ticket.bearer, fingerprint, ticket.expires).signature;
+  return now <= ticket.expires && ticket.signature.size() == expected.size() &&
          CRYPTO_memcmp(ticket.signature.data(), expected.data(), expected.size()) == 0;
 }
 

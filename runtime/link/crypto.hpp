@@ -14,7 +14,8 @@ std::string to_hex(std::string_view bytes);
 std::string sha256(std::string_view bytes);
 std::string hmac_sha256(std::string_view key, std::string_view bytes);
 
-Ticket sign_ticket(std::string_view key, const NodeName& bearer, const Fingerprint& fingerprint);
-bool is_genuine(const Ticket& ticket, std::string_view key, const Fingerprint& fingerprint);
+Ticket sign_ticket(std::string_view key, const NodeName& bearer, const Fingerprint& fingerprint,
+                   UnixSeconds expires);
+bool is_good(const Ticket& ticket, std::string_view key, const Fingerprint& fingerprint, UnixSeconds now);
 
 }  // namespace kettle

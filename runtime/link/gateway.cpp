@@ -138,8 +138,8 @@ void Gateway::write(Context& context, Link& link, std::string_view frame) {
   }
 }
 
-void Gateway::say(Context& context, Link& link, RequestId request, const std::any& message) {
-  if (const auto frame = pack_frame({.request = request}, message)) write(context, link, *frame);
+void Gateway::say(Context& context, Link& link, const FrameHeader& header, const std::any& message) {
+  if (const auto frame = pack_frame(header, message)) write(context, link, *frame);
 }
 
 void Gateway::close(Context& context, Link& link, const std::optional<Error>& error) {

@@ -91,7 +91,7 @@ class Gateway {
   void read_frames(Context& context, Link& link);
   void write(Context& context, Link& link, std::string_view frame);
   void resume(Context& context, Link& link);
-  void say(Context& context, Link& link, RequestId request, const std::any& message);
+  void say(Context& context, Link& link, const FrameHeader& header, const std::any& message);
   void close(Context& context, Link& link, const std::optional<Error>& error);
   [[nodiscard]] bool has_room_for(const Accepted& accepted) const;
 

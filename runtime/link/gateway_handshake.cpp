@@ -66,8 +66,8 @@ void Gateway::take_hello(Context& context, Link& link, const Frame& frame) {
 
   link.peer->fingerprint = link.tls->peer_fingerprint();
   if (hello->ticket) {
-    if (!is_genuine(*hello->ticket, setup_.ticket_key, link.peer->fingerprint)) {
-      return close(context, link, denied("the ticket is not good for this node"));
+    if (!is_good(*hello->ticket, setup_.ticket_key, link.peer->fingerprint, context.now().wall)) {
+      return close(context, link, denied("the ticket has expired, or is not for these two nodes"));
     }
     link.peer->node = hello->ticket->bearer;
     link.peer->roles = Roles::execute;

@@ -32,9 +32,10 @@ void Gateway::route(Context& context, Link& link, Frame frame) {
   if (!link.is_user && frame.message.has_value() && frame.for_kind == ActorKind::client) {
     return take_reply(context, link, frame);
   }
-  if (const auto objection = objection_to(link, frame)) {
+  if (auto objection = objection_to(link, frame)) {
     if (!link.is_user) log::warning("{}: {}", describe(*link.peer), objection->message);
-    return say(context, link, frame.header.request, *objection);
+    objection->refused = frame.type;
+    return say(context, link, {frame.header.request, frame.header.from, frame.header.to}, *objection);
   }
   if (link.is_user && frame.for_kind == ActorKind::collector && !has_any(setup_.roles, Roles::manager)) {
     return relay(context, link, frame);
@@ -47,10 +48,9 @@ void Gateway::route(Context& context, Link& link, Frame frame) {
 }
 
 std::optional<Error> Gateway::objection_to(const Link& link, const Frame& frame) const {
-  constexpr std::size_t longest_type = 80;
   if (!frame.message.has_value()) {
-    return Error{ErrorCode::unknown_message, fmt::format("this version of Kettle has no message called {}",
-                                                         frame.type.substr(0, longest_type))};
+    return Error{ErrorCode::unknown_message,
+                 fmt::format("this version of Kettle has no message called {}", frame.type)};
   }
   if (!has_any(link.peer->roles, frame.senders)) {
     return Error{ErrorCode::permission_denied,
@@ -66,16 +66,16 @@ std::optional<Error> Gateway::objection_to(const Link& link, const Frame& frame)
 }
 
 void Gateway::relay(Context& context, Link& user, const Frame& frame) {
-  if (!manager_) return say(context, user, frame.header.request, manager_unreachable());
+  if (!manager_) return say(context, user, {frame.header.request}, manager_unreachable());
   last_relay_ = last_relay_.next();
   relays_[last_relay_] = {user.id, frame.header.request};
-  say(context, links_.at(*manager_), last_relay_, frame.message);
+  say(context, links_.at(*manager_), {last_relay_}, frame.message);
 }
 
 void Gateway::answer_relayed(Context& context, const Relay& asked, const std::any& reply) {
   Link* user = find(asked.user);
   if (user == nullptr) return;
-  say(context, *user, asked.request, reply);
+  say(context, *user, {asked.request}, reply);
   resume(context, *user);
 }
 

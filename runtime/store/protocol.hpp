@@ -23,7 +23,9 @@ struct StoredJobs {
   AttemptNumber attempt;
   /// Where that attempt may still be running.
   std::optional<NodeName> attempt_on;
-  KETTLE_FIELDS(changes, attempt, attempt_on)
+  /// How long it may outlive contact with this node, whatever the configuration has since become.
+  std::uint32_t lease_ms = 0;
+  KETTLE_FIELDS(changes, attempt, attempt_on, lease_ms)
 };
 
 /// A cluster is kept for as long as the queue or the history has a job of it.

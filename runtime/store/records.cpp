@@ -39,12 +39,14 @@ template Membership from_blob(std::string_view);
 void save_cluster(Database& database, const submit::Cluster& cluster) {
   const submit::ClusterFacts& facts = cluster.facts();
   const ClusterDescription& whole = cluster.description();
-  const ClusterDescription without_items{whole.directory, whole.seed, whole.statements, {}};
+  // Naming every field makes it a compile error to add one and not store it.
+  const auto& [directory, seed, statements, items, environment] = whole;
+  const ClusterDescription without_items{directory, seed, statements, {}, environment};
   database.run("INSERT INTO clusters (id, owner, facts, description) VALUES (?, ?, ?, ?)", facts.id.value,
                facts.owner.name, to_blob(facts), to_blob(without_items));
 
-  for (std::size_t first = 0; first < whole.items.size();) {
-    const ItemList chunk = whole.items.chunk(first, chunk_bytes);
+  for (std::size_t first = 0; first < items.size();) {
+    const ItemList chunk = items.chunk(first, chunk_bytes);
     database.run("INSERT INTO items (cluster, first_item, items) VALUES (?, ?, ?)", facts.id.value, first,
                  to_blob(chunk));
     first += chunk.size();
@@ -62,7 +64,7 @@ SharedCluster load_cluster(Database& database, ClusterId id) {
 
   auto cluster =
       submit::Cluster::compile(from_blob<submit::ClusterFacts>(row.bytes(0)), std::move(description));
-  if (!cluster) throw DatabaseFailure(fmt::format("cluster {}: {}", id.value, cluster.error().message));
+  if (!cluster) throw UnusableCluster(fmt::format("cluster {}: {}", id.value, cluster.error().message));
   return std::move(*cluster);
 }
 

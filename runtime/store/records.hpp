@@ -27,6 +27,11 @@ inline JobRange range_at(const Rows& row, int index) {
   return {{column<std::uint32_t>(row, index)}, column<Proc>(row, index + 1), column<Proc>(row, index + 2)};
 }
 
+/// A cluster that was read whole, but whose jobs cannot be made.
+struct UnusableCluster : DatabaseFailure {
+  using DatabaseFailure::DatabaseFailure;
+};
+
 void save_cluster(Database& database, const submit::Cluster& cluster);
 SharedCluster load_cluster(Database& database, ClusterId id);
 

@@ -3,22 +3,34 @@
 #include <algorithm>
 #include <map>
 
+#include "runtime/log.hpp"
 #include "runtime/store/records.hpp"
 
 namespace kettle {
 namespace {
 
+/// One user's cluster must not keep the node from starting. It stays in the store as it is.
+SharedCluster load_or_set_aside(Database& database, ClusterId id) {
+  try {
+    return load_cluster(database, id);
+  } catch (const UnusableCluster& problem) {
+    log::error("set aside until the next start: {}", problem.what());
+    return nullptr;
+  }
+}
+
 std::vector<RecoveredCluster> read_queue(Database& database) {
   std::vector<RecoveredCluster> clusters;
+  ClusterId reading;
   Rows rows =
       database.query("SELECT cluster, first_proc, last_proc, state FROM queue ORDER BY cluster, last_proc");
   while (rows.next()) {
     const JobRange jobs = range_at(rows, 0);
-    if (clusters.empty() || clusters.back().cluster->facts().id != jobs.cluster) {
-      clusters.push_back({load_cluster(database, jobs.cluster), {}});
-    }
+    if (std::exchange(reading, jobs.cluster) != jobs.cluster)
+      clusters.push_back({load_or_set_aside(database, reading)});
     clusters.back().ranges.push_back({jobs, from_blob<StoredJobs>(rows.bytes(3))});
   }
+  std::erase_if(clusters, [](const RecoveredCluster& queued) { return !queued.cluster; });
   return clusters;
 }
 
@@ -61,14 +73,15 @@ ReplayEvents read_unlogged(Database& database, const std::vector<RecoveredCluste
     if (wanted != clusters.end()) wanted->second = queued.cluster;
   }
   for (auto& [id, cluster] : clusters) {
-    if (!cluster) cluster = load_cluster(database, id);
+    if (!cluster) cluster = load_or_set_aside(database, id);
   }
 
   auto logged = logged_since(database, replay.logged_through, earliest);
   for (auto* events : {&logged, &unlogged}) {
     for (JobEvent& event : *events) {
       const auto cluster = clusters.find(event.jobs.cluster);
-      if (cluster != clusters.end()) replay.events.push_back({std::move(event), cluster->second});
+      if (cluster != clusters.end() && cluster->second)
+        replay.events.push_back({std::move(event), cluster->second});
     }
   }
   return replay;

@@ -136,7 +136,9 @@ TEST(Codec, AnUnknownFieldIsIgnoredAndAMissingOneKeepsItsDefault) {
 TEST(Codec, AnUnknownCaseIsAnErrorUnlessTheVariantAllowsForOne) {
   const std::string packed = codec::pack(ExitStatus{KilledBy{9}});
   EXPECT_TRUE(std::holds_alternative<std::monostate>(codec::unpack<EventDetail>(packed).value()));
-  EXPECT_FALSE(codec::unpack<JobAction>(packed));
+  EXPECT_EQ(codec::unpack<JobAction>(packed).value().index(), 0U);
+  EXPECT_EQ(codec::unpack<AttemptEnd>(packed).value().index(), 0U);
+  EXPECT_FALSE(codec::unpack<ExitStatus>(codec::pack(JobAction{HoldJobs{}})));
 }
 
 TEST(Codec, AValueOfTheWrongTypeOrSizeIsRefusedByItsField) {

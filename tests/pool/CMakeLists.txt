@@ -1,6 +1,6 @@
 # These drive the real programs, each node a process with a home of its own.
 kettle_library(kettle_test_pool SOURCES fixture.cpp USES kettle_test_support kettle_client)
-add_dependencies(kettle_test_pool kettle)
+add_dependencies(kettle_test_pool kettle kettle-node)
 
 file(GLOB suites CONFIGURE_DEPENDS *_test.cpp)
 foreach(suite ${suites})

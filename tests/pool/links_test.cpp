@@ -135,6 +135,7 @@ TEST_F(Links, AnUnknownMessageGetsAnErrorAndTheLinkStays) {
   const Frame reply = peer.receive().value();
   EXPECT_EQ(reply.header.request.value, 5U);
   EXPECT_EQ(std::any_cast<Error>(reply.message).code, ErrorCode::unknown_message);
+  EXPECT_EQ(std::any_cast<Error>(reply.message).refused, "Later");
   peer.send(QueryJobs{}, 6);
   EXPECT_TRUE(peer.expect<JobPage>().jobs.empty());
 }
@@ -190,7 +191,8 @@ TEST_F(Links, ANodeIsKnownByItsKeyWhateverItSays) {
   EXPECT_EQ(over_tls({.name = {"birch"}, .roles = Roles::execute}).expect<Welcome>().name.value, "ash");
 
   for (const Hello& hello :
-       {Hello{.name = {"ash"}, .roles = Roles::execute}, Hello{.ticket = Ticket{{"ash"}, "forged"}}}) {
+       {Hello{.name = {"ash"}, .roles = Roles::execute},
+        Hello{.ticket = Ticket{{"ash"}, std::numeric_limits<UnixSeconds>::max(), "forged"}}}) {
     Peer peer = over_tls(hello, "a third key");
     EXPECT_EQ(peer.expect<Error>().code, ErrorCode::permission_denied);
     EXPECT_FALSE(peer.receive());

@@ -82,7 +82,8 @@ void FakeLogWriter::handle(Context& context, const WriteEvents& write) {
 
 void FakeDisk::handle(Context& context, const MakeSandbox& request) {
   EXPECT_TRUE(durable_.sandboxes.insert(request.folder).second);
-  context.reply(SandboxMade{});
+  context.reply(durable_.scratch_is_full ? SandboxMade{fail(system_error("/scratch", ENOSPC))}
+                                         : SandboxMade{});
 }
 
 void FakeDisk::handle(Context& context, const RemoveSandbox& request) {

@@ -23,6 +23,7 @@ struct Durable {
   /// The outputs that have been placed, and the sandboxes that exist.
   std::set<std::string> outputs;
   std::set<std::string> sandboxes;
+  bool scratch_is_full = false;
 
   void apply(const Change& change);
   [[nodiscard]] Recovered recover() const;

@@ -143,6 +143,41 @@ TEST_F(SimulatedPool, JobsAreToldApartByWhatAMachineThatJoinsLaterReads) {
   EXPECT_THAT(pool.processes.started, ElementsAre(JobId{cluster, 1}, JobId{cluster, 3}, JobId{cluster, 5}));
 }
 
+TEST_F(SimulatedPool, AJobIsMatchedOnWhatItReadsOfItselfThroughTheMachine) {
+  SimulatedNode& worker = pool.add("worker", Roles::execute, 1);
+  pool.stop(worker);
+  worker.description.set("Welcome"_attr, classad::parse("TARGET.Project == 7").value());
+  pool.start(worker);
+  EXPECT_TRUE(starts_within(
+      1s, {submit(pool.sweep(1, 1h, {{"requirements", "TARGET.Welcome"}, {"+Project", "7"}})), 0}));
+}
+
+TEST_F(SimulatedPool, AWorkerThatCannotMakeSandboxesHoldsNoJob) {
+  pool.add("broken", Roles::execute, 1).durable.scratch_is_full = true;
+  pool.add("sound", Roles::execute, 2);
+  submit(pool.sweep(50, 1s));
+  EXPECT_TRUE(drains_within(1min));
+}
+
+TEST_F(SimulatedPool, ATailThatCrossesItsJobsEndIsStillAnswered) {
+  pool.add("worker", Roles::execute, 1);
+  for (int round = 0; round < 30; ++round) {
+    const JobId job{submit(pool.sweep(1, 30ms)), 0};
+    ASSERT_TRUE(starts_within(1s, job));
+    while (submit_host.durable.queue.contains(job)) {
+      const auto tail = pool.call(submit_host, TailJob{job});
+      EXPECT_TRUE(tail || tail.error().code == ErrorCode::not_found);
+    }
+  }
+}
+
+TEST_F(SimulatedPool, JobsOfManyClassesAreRemovedAsOneRange) {
+  const ClusterId cluster = submit(pool.sweep(1000, 1s, {{"request_memory", "100 + $(Process) % 2"}}));
+  pool.timeline.run_for(1s);
+  EXPECT_EQ(act(RemoveJobs{}, {cluster}).changed, 1000U);
+  EXPECT_EQ(submit_host.durable.events.size(), 2U);
+}
+
 TEST_F(SimulatedPool, AVerdictThatReadTheClockIsNotKept) {
   pool.add("worker", Roles::execute, 1);
   const JobId job{submit(pool.sweep(1, 1h, {{"requirements", "time() > QDate + 100"}})), 0};
@@ -230,6 +265,19 @@ TEST_F(SimulatedPool, AnInvitationAdmitsOnlyItsOwnRoles) {
   EXPECT_THAT(intruder.main_thread->failure.value().message,
               HasSubstr("the invitation is for the role execute"));
   EXPECT_EQ(pool.call(manager, Invite{}).error().code, ErrorCode::permission_denied);
+}
+
+TEST(SimulatedRaces, ARevocationThatOvertakesItsGrantStillHolds) {
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    Pool pool{seed};
+    pool.add("manager", Roles::manager);
+    SimulatedNode& submit_host = pool.add("submit", Roles::submit);
+    for (const char* user : {"ada", "bo"}) ASSERT_TRUE(pool.call(submit_host, pool.sweep(10, 1min), user));
+    pool.add("worker", Roles::execute, 1);
+    pool.timeline.run_for(9min + 30s);
+    EXPECT_EQ(std::ranges::count(pool.processes.started, ClusterId{1}, &JobId::cluster), 5)
+        << "seed " << seed;
+  }
 }
 
 TEST(SimulatedLayouts, EveryMachineServesTheSchedulerWhereverEitherIs) {

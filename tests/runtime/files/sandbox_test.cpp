@@ -33,6 +33,7 @@ TEST_F(SandboxTest, IsTheOwnersAloneAndHoldsTheAds) {
   request.job.set("ProcId"_attr, classad::Value(3));
   request.slot.set("Cpus"_attr, classad::Value(2));
   ASSERT_TRUE(make_sandbox(request));
+  ASSERT_TRUE(make_other_folders(request));
 
   EXPECT_EQ(folder_.read("scratch/job-1/.job.ad"), "ProcId = 3\n");
   EXPECT_EQ(folder_.read("scratch/job-1/.machine.ad"), "Cpus = 2\n");

@@ -53,7 +53,9 @@ std::vector<std::string> names_in(const std::vector<FileChunk>& chunks) {
   std::vector<std::string> names;
   for (const FileChunk& chunk : chunks) {
     for (const Entry& entry : chunk.entries)
-      names.push_back(std::visit([](auto& held) { return held.name; }, entry));
+      names.push_back(std::visit(Overloaded{[](std::monostate) { return std::string(); },
+                                            [](const auto& held) { return held.name; }},
+                                 entry));
   }
   std::sort(names.begin(), names.end());
   return names;

@@ -198,6 +198,26 @@ TEST_F(StoreTest, KeepsItemsInChunksAndAllOfThem) {
   EXPECT_GT(must(open_store_for_reading(file_)).integer("SELECT count(*) FROM items"), 1);
 }
 
+TEST_F(StoreTest, KeepsTheEnvironmentThatWasCapturedAtSubmission) {
+  const ClusterDescription description{
+      .directory = "/home", .statements = {queue_of(1, {{"output", "$ENV(RUN)"}})}, .environment = {"RUN=7"}};
+  commit({AddCluster{must(submit::Cluster::compile({{1}, alice}, description))}, PutJobs{jobs(1, 0, 0)}});
+
+  EXPECT_EQ(classad::string_of("Out"_attr, must(restart().queue.clusters.at(0).cluster->make_job(0))), "7");
+}
+
+TEST_F(StoreTest, SetsAsideAClusterWhoseJobsCannotBeMadeAndRecoversTheRest) {
+  for (const std::uint32_t id : {1, 2}) {
+    commit({AddCluster{cluster_of(id, alice, {queue_of(1)})}, PutJobs{jobs(id, 0, 0)}, event(id, id)});
+  }
+  must(open_store(file_)).run("UPDATE clusters SET description = x'80' WHERE id = 1");
+
+  const RecoveredQueue queue = restart().queue;
+  ASSERT_EQ(queue.clusters.size(), 1U);
+  EXPECT_EQ(queue.clusters[0].cluster->facts().id.value, 2U);
+  EXPECT_EQ(must(open_store_for_reading(file_)).integer("SELECT count(*) FROM queue"), 2);
+}
+
 TEST_F(StoreTest, KnowsATokenByItsOwnerEvenAfterTheClusterHasLeft) {
   commit({AddCluster{cluster_of(4, alice, {queue_of(3)}), "t", {17}}, RetireJobs{jobs(4, 0, 2)},
           AddCluster{cluster_of(5, bob, {queue_of(1)}), "t"},
