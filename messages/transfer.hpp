@@ -33,10 +33,12 @@ struct FilePiece {
   KETTLE_MESSAGE(FilePiece, name, mode, offset, bytes, digest)
 };
 
+/// A kind that only a later version knows reads as `std::monostate`, and fails the transfer.
+using ChunkEntry = std::variant<std::monostate, FolderEntry, FilePiece>;
+
 /// To a receiver, once for each chunk that it asked for. Small files share a chunk.
 struct FileChunk {
-  /// A kind that only a later version knows reads as `std::monostate`, and fails the transfer.
-  std::vector<std::variant<std::monostate, FolderEntry, FilePiece>> entries;
+  std::vector<ChunkEntry> entries;
   bool last = false;
   /// With `last`: the first file that could not be read. The others were sent all the same.
   std::optional<Error> failure;

@@ -4,9 +4,8 @@
 
 #include <algorithm>
 
-#include "config/submit/support.hpp"
+#include "config/submit/admission.hpp"
 #include "runtime/log.hpp"
-#include "runtime/store/job_filter.hpp"
 
 namespace kettle::scheduling {
 namespace {
@@ -14,25 +13,10 @@ namespace {
 /// For all the submissions that are on their way: 10 million items of 200 bytes.
 constexpr std::size_t max_staged_bytes = std::size_t{2} << 30;
 constexpr std::size_t max_token_bytes = 256;
-/// Each of these has to be made before any is queued, and the scheduler does nothing else meanwhile.
-constexpr std::uint64_t max_jobs_with_own_hold = 1'000'000;
 
 void append(StageSubmission& whole, std::vector<QueueStatement> statements, const ItemList& items) {
   std::move(statements.begin(), statements.end(), std::back_inserter(whole.statements));
   whole.items.append(items);
-}
-
-Result<> check(const submit::Cluster& cluster) {
-  std::uint64_t with_own_hold = 0;
-  for (const submit::Segment& segment : cluster.segments()) {
-    if (auto supported = submit::check_supported(job_ad(cluster, segment.jobs.first, {})); !supported)
-      return supported;
-    if (std::ranges::binary_search(segment.varying, "JobStatus"_attr)) with_own_hold += segment.jobs.size();
-  }
-  if (with_own_hold <= max_jobs_with_own_hold) return {};
-  return fail(ErrorCode::limit_exceeded,
-              fmt::format("hold may differ from job to job in at most {} jobs of a submission",
-                          max_jobs_with_own_hold));
 }
 
 }  // namespace
@@ -94,7 +78,7 @@ Result<Submitted> Intake::queue(const Account& owner, Submit submit, UnixSeconds
   const auto compiled = submit::Cluster::compile(std::move(facts), std::move(submit.description));
   if (!compiled) return fail(compiled.error());
   const SharedCluster& cluster = *compiled;
-  if (auto checked = check(*cluster); !checked) return fail(checked.error());
+  if (auto checked = submit::check_admissible(*cluster); !checked) return fail(checked.error());
 
   facts_.id = cluster->facts().id;
   const Submitted submitted{facts_.id, cluster->job_count(), journal_.last_event()};

@@ -30,8 +30,7 @@ std::vector<std::string> environment_for(const submit::NamedValues& own, const c
   variables["BATCH_SYSTEM"] = "HTCondor";
   for (const auto& [name, value] : own) variables[name] = value;
 
-  const std::string slot_name = classad::string_of("Name"_attr, slot).value_or("");
-  variables["_CONDOR_SLOT"] = slot_name.substr(0, slot_name.find('@'));
+  variables["_CONDOR_SLOT"] = fmt::format("slot1_{}", classad::integer_of("DSlotId"_attr, slot).value_or(0));
   variables["_CONDOR_SCRATCH_DIR"] = sandbox;
   variables["_CONDOR_JOB_IWD"] = paths.folder;
   variables["_CONDOR_JOB_AD"] = sandbox.native() + "/.job.ad";

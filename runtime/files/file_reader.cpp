@@ -176,7 +176,7 @@ Result<> FileReader::begin(Descriptor descriptor, std::string path, std::string 
   return {};
 }
 
-void FileReader::add_to_chunk(std::variant<FolderEntry, FilePiece> entry, std::size_t bytes) {
+void FileReader::add_to_chunk(ChunkEntry entry, std::size_t bytes) {
   chunk_.entries.push_back(std::move(entry));
   chunk_bytes_ += bytes + entry_bytes;
 }

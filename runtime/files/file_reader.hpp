@@ -46,7 +46,7 @@ class FileReader {
 
   Result<> begin(Descriptor descriptor, std::string path, std::string name, bool folder_allowed);
   [[nodiscard]] bool has_changed(const dirent& entry) const;
-  void add_to_chunk(std::variant<FolderEntry, FilePiece> entry, std::size_t bytes);
+  void add_to_chunk(ChunkEntry entry, std::size_t bytes);
 
   ReadPlan plan_;
   std::size_t next_source_ = 0;

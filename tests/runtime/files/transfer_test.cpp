@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
-using Entry = std::variant<FolderEntry, FilePiece>;
+using Entry = ChunkEntry;
 
 Bytes digest_of(std::string_view text) {
   Digest digest;
