@@ -2,6 +2,7 @@
 
 #include "cli/action/act.hpp"
 #include "cli/query/selection.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle::cli {
 namespace {

@@ -120,6 +120,13 @@ class Queue {
     });
   }
 
+  Result<QueueCounts> count(const Query& query) {
+    QueueCounts counts;
+    return summarize(query, [&](const ClusterSummary& cluster) { counts.add(cluster); }).map([&] {
+      return counts;
+    });
+  }
+
  private:
   std::optional<Client> client_;
   std::string path_;
@@ -134,7 +141,7 @@ std::string banner(std::string_view title) {
                      local.tm_mday, local.tm_year % 100, local.tm_hour, local.tm_min, local.tm_sec);
 }
 
-Result<> print_job_rows(Queue& queue, Query query, JobView view, JobCounts& counts, const TextSink& out) {
+Result<> print_job_rows(Queue& queue, Query query, JobView view, QueueCounts& counts, const TextSink& out) {
   const auto table = job_table(view);
   query.attributes = table->attributes();
   want({"JobStatus"}, query.attributes);
@@ -147,7 +154,7 @@ Result<> print_job_rows(Queue& queue, Query query, JobView view, JobCounts& coun
   return print_ads(list, *table, out);
 }
 
-Result<> print_batch_rows(Queue& queue, const Plan& plan, JobCounts& counts, const TextSink& out) {
+Result<> print_batch_rows(Queue& queue, const Plan& plan, QueueCounts& counts, const TextSink& out) {
   Batches batches;
   Result<> summed = queue.summarize(plan.query, [&](const ClusterSummary& cluster) {
     counts.add(cluster);
@@ -161,25 +168,35 @@ Result<> print_table(Queue& queue, const Plan& plan, const TextSink& out) {
   const auto title = queue.title();
   if (!title) return fail(title.error());
   out(banner(*title));
-  JobCounts counts;
+  QueueCounts counts;
   Result<> printed = plan.view ? print_job_rows(queue, plan.query, *plan.view, counts, out)
                                : print_batch_rows(queue, plan, counts, out);
   if (!printed || plan.view == JobView::running || plan.view == JobView::idle) return printed;
 
   std::string totals = (plan.totals_only ? "" : "\n") + totals_line("query", counts);
   if (queue.client() != nullptr) {
-    JobCounts everyones;
-    printed = queue.summarize({}, [&](const ClusterSummary& cluster) { everyones.add(cluster); });
-    totals += totals_line("all users", everyones);
+    const auto everyones = queue.count({});
+    if (!everyones) return fail(everyones.error());
+    totals += totals_line("all users", *everyones);
   }
-  if (printed) out(totals + '\n');
-  return printed;
+  out(totals + '\n');
+  return {};
+}
+
+Result<> print_json_totals(Queue& queue, const Query& query, const TextSink& out) {
+  const auto selected = queue.count(query).map(totals_json);
+  if (!selected) return fail(selected.error());
+  const auto everyones = queue.count({}).map(totals_json);
+  if (!everyones) return fail(everyones.error());
+  out(fmt::format("{{\"query\": {}, \"all_users\": {}}}\n", *selected, *everyones));
+  return {};
 }
 
 Result<> print_queue(Queue& queue, const Plan& plan, const Arguments& arguments, bool for_terminal,
                      const TextSink& out) {
-  const auto printer = requested_printer(arguments, Listing::queue, for_terminal);
+  const auto printer = requested_printer(arguments, AdKind::queued_job, for_terminal);
   if (!printer) return fail(printer.error());
+  if (plan.totals_only && asks_for_json(arguments)) return print_json_totals(queue, plan.query, out);
   if (!*printer || plan.totals_only) return print_table(queue, plan, out);
   Query query = plan.query;
   query.attributes = (*printer)->attributes();

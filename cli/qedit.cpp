@@ -68,7 +68,9 @@ Result<classad::Ad> parse_edits(Words words) {
       return fail(ErrorCode::invalid_input, fmt::format("{} has no value after it", name));
     auto expr = parse_expression(taken == 1 ? word.substr(equals + 1) : std::string_view(words[1]));
     if (!expr) return fail(expr.error());
-    edits.set(classad::Name(name), std::move(*expr));
+    const auto attribute = classad::Name::from_input(name);
+    if (!attribute) return fail(attribute.error());
+    edits.set(*attribute, std::move(*expr));
     words = words.subspan(taken);
   }
   return edits;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/assignment.hpp"
 #include "cli/framework/verb.hpp"
 #include "cli/run/follow.hpp"
 #include "cli/run/interruption.hpp"
@@ -14,9 +15,7 @@ namespace {
 Result<submit::Request> request_from(const Arguments& arguments) {
   submit::Request request;
   for (std::string& word : arguments.operands()) {
-    // A folder such as `lr=0.1/` does not make a path an assignment.
-    std::error_code ignored;
-    if (word.find('=') != std::string::npos && !std::filesystem::is_regular_file(word, ignored)) {
+    if (is_assignment(word)) {
       request.assignments.push_back(std::move(word));
     } else if (request.file.empty()) {
       request.file = std::move(word);

@@ -1,16 +1,15 @@
 #include <fmt/core.h>
 
 #include "cli/framework/verb.hpp"
+#include "messages/condor_release.hpp"
 #include "runtime/platform/host.hpp"
 
 namespace kettle::cli {
 namespace {
 
-// Tools choose their flags by this: it is the release whose languages and commands Kettle follows.
-constexpr std::string_view condor_version = "25.7.2";
-constexpr std::string_view condor_release_date = "2026-03-16";
-
 Result<int> run(const Arguments& arguments, Console& console) {
+  const std::string condor_version =
+      fmt::format("{}.{}.{}", condor_release[0], condor_release[1], condor_release[2]);
   if (arguments.has("json")) {
     console.print(
         fmt::format("{{\"kettle\": \"{}\", \"htcondor\": \"{}\"}}\n", KETTLE_VERSION, condor_version));

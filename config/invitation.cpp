@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "messages/text.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle {
 namespace {
@@ -23,8 +24,7 @@ std::string_view take_part(std::string_view& rest) {
 }  // namespace
 
 Result<InvitationLine> parse_invitation(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  text = trim(text);
+  text = trim(without_byte_order_mark(text));
   if (!text.starts_with(scheme)) {
     return fail(ErrorCode::invalid_input,
                 fmt::format("this is not an invitation, which is one line that begins {} "

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "messages/classad/internal/lexer.hpp"
 #include "messages/text.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle {
 namespace {
@@ -74,7 +74,7 @@ Result<TomlValue> parse_toml(std::string_view text, const std::filesystem::path&
     return fail(
         error_at(path, 1, fmt::format("the file is larger than the limit of {} bytes", max_file_bytes)));
   }
-  if (text.starts_with("\ufeff")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   const auto lines = lines_of(text);
   for (std::size_t index = 0; index < lines.size(); ++index) {
     if (lines[index].size() <= max_line_bytes) continue;
@@ -104,10 +104,8 @@ Error error_at(const std::filesystem::path& path, std::size_t line, std::string_
 }
 
 std::string spot_lookalike(std::string_view text) {
-  for (; !text.empty(); text.remove_prefix(1)) {
-    if (const auto complaint = classad::lookalike_at(text)) return "; " + *complaint;
-  }
-  return "";
+  const Lookalike* found = lookalike_in(text);
+  return found == nullptr ? "" : "; " + found->complaint();
 }
 
 }  // namespace kettle

@@ -14,6 +14,16 @@ constexpr std::size_t buffer_bytes = std::size_t{64} << 10U;
 
 }  // namespace
 
+std::string printable_lines(std::string_view text, std::string_view layout) {
+  std::string safe;
+  for (std::size_t end = text.find_first_of(layout); end != std::string_view::npos;
+       end = text.find_first_of(layout)) {
+    safe += printable(text.substr(0, end)) + text[end];
+    text.remove_prefix(end + 1);
+  }
+  return safe + printable(text);
+}
+
 Console::Console(std::string program)
     : program_(std::move(program)), terminal_(::isatty(STDOUT_FILENO) == 1) {}
 
@@ -24,12 +34,7 @@ void Console::print(std::string_view text) {
 
 void Console::print_untrusted(std::string_view text) {
   if (!terminal_) return print(text);
-  for (std::size_t end = text.find_first_of("\n\t"); end != std::string_view::npos;
-       end = text.find_first_of("\n\t")) {
-    print(printable(text.substr(0, end)) + text[end]);
-    text.remove_prefix(end + 1);
-  }
-  print(printable(text));
+  print(printable_lines(text, "\n\t"));
 }
 
 void Console::flush() {

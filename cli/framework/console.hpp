@@ -8,6 +8,9 @@
 
 namespace kettle::cli {
 
+/// `printable`, except that the control characters in `layout` stay.
+std::string printable_lines(std::string_view text, std::string_view layout = "\n");
+
 /// A command's standard output, which is buffered, and its standard error.
 class Console {
  public:

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "messages/text.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle::cli {
 namespace {
@@ -156,15 +156,6 @@ Result<std::optional<std::int64_t>> Arguments::integer(std::string_view option, 
                                 : fmt::format("from {} to {}", least, most);
   return fail(ErrorCode::invalid_input,
               fmt::format("--{} needs a whole number {}, not \"{}\"", option, range, *text));
-}
-
-std::optional<std::int64_t> whole_number(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  std::int64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc{} || stop != end) return std::nullopt;
-  return number;
 }
 
 }  // namespace kettle::cli

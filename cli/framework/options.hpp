@@ -68,7 +68,4 @@ class Arguments {
   std::vector<Argument> all_;
 };
 
-/// All of `text` as a decimal number, which may have a sign.
-std::optional<std::int64_t> whole_number(std::string_view text);
-
 }  // namespace kettle::cli

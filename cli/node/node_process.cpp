@@ -2,19 +2,19 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <thread>
 
 #include "cli/framework/verb.hpp"
 #include "messages/text.hpp"
+#include "messages/typed_text.hpp"
 #include "runtime/files/descriptor.hpp"
 #include "runtime/files/io.hpp"
+#include "runtime/platform/detached.hpp"
 #include "runtime/platform/own_program.hpp"
 #include "runtime/platform/process_table.hpp"
 
@@ -24,7 +24,6 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr int ready_descriptor = 3;
 constexpr int exit_home_taken = 3;
 constexpr std::string_view node_prefix = "kettle: ";
 constexpr std::size_t max_ready_bytes = 4096;
@@ -36,17 +35,6 @@ bool wait_for(Duration limit, Condition holds) {
     if (Clock::now() >= deadline) return false;
   }
   return true;
-}
-
-struct Pipe {
-  Descriptor reader;
-  Descriptor writer;
-};
-
-Result<Pipe> make_pipe(int flags) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC | flags) != 0) return fail(system_error("cannot make a pipe", errno));
-  return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 /// Puts the node's program in front of its flags, and its home in the environment.
@@ -63,35 +51,6 @@ std::vector<char*> as_argv(NodeFlags& command) {
   for (std::string& word : command) argv.push_back(word.data());
   argv.push_back(nullptr);
   return argv;
-}
-
-/// The node keeps nothing of the caller's open, so that `$(kettle up)` and `ssh HOST kettle up` return.
-Result<pid_t> spawn_detached(NodeFlags command, Descriptor diagnostics, Descriptor ready) {
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, diagnostics.get(), STDERR_FILENO);
-  ::posix_spawn_file_actions_adddup2(&files, ready.get(), ready_descriptor);
-  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  ::posix_spawn_file_actions_addclosefrom_np(&files, ready_descriptor + 1);
-
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  ::posix_spawnattr_setsigmask(&attributes, &signals);
-  ::sigfillset(&signals);
-  ::posix_spawnattr_setsigdefault(&attributes, &signals);
-  ::posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  pid_t pid = 0;
-  const int error =
-      ::posix_spawn(&pid, command[0].c_str(), &files, &attributes, as_argv(command).data(), environ);
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&files);
-  if (error != 0) return fail(system_error("cannot start " + command[0], error));
-  return pid;
 }
 
 /// The lines that are waiting in a pipe that does not block.
@@ -135,15 +94,16 @@ Result<NodeFlags> node_flags(const Arguments& arguments) {
 }
 
 Result<std::string> start_node(const Home& home, NodeFlags flags, Console& console) {
-  flags.insert(flags.end(), {"--ready-fd", std::to_string(ready_descriptor)});
+  flags.insert(flags.end(), {"--ready-fd", std::to_string(platform::ready_descriptor)});
   auto command = prepare_command(home, std::move(flags));
   if (!command) return fail(command.error());
-  auto diagnostics = make_pipe(O_NONBLOCK);
+  auto diagnostics = platform::make_pipe(O_NONBLOCK);
   if (!diagnostics) return fail(diagnostics.error());
-  auto ready = make_pipe(0);
+  auto ready = platform::make_pipe();
   if (!ready) return fail(ready.error());
-  const auto pid =
-      spawn_detached(std::move(*command), std::move(diagnostics->writer), std::move(ready->writer));
+  // Detached, so that `$(kettle up)` and `ssh HOST kettle up` return.
+  const auto pid = platform::spawn_detached(as_argv(*command).data(), std::move(diagnostics->writer),
+                                            std::move(ready->writer));
   if (!pid) return fail(pid.error());
 
   Result<std::string> line = read_all(ready->reader.get(), max_ready_bytes, "the node's first words");

@@ -21,7 +21,7 @@ std::string range_cell(JobId first, JobId last) {
 
 }  // namespace
 
-void JobCounts::add(const ClusterSummary& cluster) {
+void QueueCounts::add(const ClusterSummary& cluster) {
   completed += cluster.completed;
   removed += cluster.removed;
   idle += cluster.idle;
@@ -30,12 +30,18 @@ void JobCounts::add(const ClusterSummary& cluster) {
   suspended += cluster.suspended;
 }
 
-std::string totals_line(std::string_view whom, const JobCounts& counts) {
-  const std::uint64_t jobs =
-      counts.completed + counts.removed + counts.idle + counts.running + counts.held + counts.suspended;
+std::string totals_line(std::string_view whom, const QueueCounts& counts) {
   return fmt::format(
       "Total for {}: {} jobs; {} completed, {} removed, {} idle, {} running, {} held, {} suspended\n", whom,
-      jobs, counts.completed, counts.removed, counts.idle, counts.running, counts.held, counts.suspended);
+      counts.total(), counts.completed, counts.removed, counts.idle, counts.running, counts.held,
+      counts.suspended);
+}
+
+std::string totals_json(const QueueCounts& counts) {
+  return fmt::format(
+      R"({{"jobs": {}, "completed": {}, "removed": {}, "idle": {}, "running": {}, "held": {}, "suspended": {}}})",
+      counts.total(), counts.completed, counts.removed, counts.idle, counts.running, counts.held,
+      counts.suspended);
 }
 
 ClusterSummary summary_of(const classad::Ad& job) {
@@ -94,7 +100,7 @@ std::string Batches::table() const {
   Table table(std::move(columns));
   std::string out;
   for (const Batch& batch : batches_) {
-    const JobCounts& counts = batch.counts;
+    const QueueCounts& counts = batch.counts;
     Row row{batch.owner,
             batch.name,
             date_cell(batch.submitted_at),

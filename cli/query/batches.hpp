@@ -12,7 +12,7 @@
 
 namespace kettle::cli {
 
-struct JobCounts {
+struct QueueCounts {
   std::uint64_t completed = 0;
   std::uint64_t removed = 0;
   std::uint64_t idle = 0;
@@ -21,10 +21,15 @@ struct JobCounts {
   std::uint64_t suspended = 0;
 
   void add(const ClusterSummary& cluster);
+  [[nodiscard]] std::uint64_t total() const {
+    return completed + removed + idle + running + held + suspended;
+  }
 };
 
 /// "Total for `whom`: 6 jobs; 0 completed, ..."
-std::string totals_line(std::string_view whom, const JobCounts& counts);
+std::string totals_line(std::string_view whom, const QueueCounts& counts);
+/// The same figures as a JSON object, on one line.
+std::string totals_json(const QueueCounts& counts);
 
 /// One job, as the scheduler would summarise it.
 ClusterSummary summary_of(const classad::Ad& job);
@@ -44,7 +49,7 @@ class Batches {
     UnixSeconds submitted_at = 0;
     JobId first;
     JobId last;
-    JobCounts counts;
+    QueueCounts counts;
     std::uint64_t submitted = 0;
     std::uint64_t left_queue = 0;
   };

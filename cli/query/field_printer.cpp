@@ -50,7 +50,11 @@ Result<Field> parse_field(const std::string& text) {
   auto expr = parse_expression(text);
   if (!expr) return fail(expr.error());
   Field field{.title = text, .expr = std::move(*expr)};
-  if (field.expr.literal() == nullptr && is_identifier(trim(text))) field.attribute.emplace(trim(text));
+  if (field.expr.literal() == nullptr && is_identifier(trim(text))) {
+    const auto name = classad::Name::from_input(trim(text));
+    if (!name) return fail(name.error());
+    field.attribute = *name;
+  }
   return field;
 }
 
@@ -70,7 +74,7 @@ std::size_t room_for(const Field& field, const Value& value, std::string_view ce
 
 class FieldPrinter final : public Printer {
  public:
-  FieldPrinter(Listing listing, bool for_terminal) : listing_(listing), for_terminal_(for_terminal) {}
+  FieldPrinter(AdKind kind, bool for_terminal) : kind_(kind), for_terminal_(for_terminal) {}
 
   Result<> add_format(const Argument& argument) {
     auto format = FormatString::parse(argument.values[0]);
@@ -86,7 +90,7 @@ class FieldPrinter final : public Printer {
   Result<> add_autoformat(const Argument& argument) {
     const auto has = [&](char modifier) { return argument.suffix.find(modifier) != std::string::npos; };
     if (auto set = set_layout(argument.suffix); !set) return set;
-    if (has('j') && listing_ != Listing::slots) {
+    if (has('j') && kind_ != AdKind::slot) {
       want({"ClusterId", "ProcId"}, attributes_);
       add_field({.title = layout_.headings ? " ID" : "ID", .is_job_id = true, .labelled = has('l')});
       fields_.back().widen(aligned_job_id({}).size());
@@ -192,7 +196,7 @@ class FieldPrinter final : public Printer {
 
   /// As in HTCondor, the history is not held back, so its headings are no wider than themselves.
   void add_under_headings(const Ad& ad, const classad::Environment& environment, std::string& out) {
-    if (listing_ == Listing::history && !settled_) settle(out);
+    if (kind_ == AdKind::past_job && !settled_) settle(out);
     Row row(fields_.size());
     for (std::size_t index = 0; index < row.size(); ++index) {
       Field& field = fields_[index];
@@ -221,7 +225,7 @@ class FieldPrinter final : public Printer {
     });
   }
 
-  Listing listing_;
+  AdKind kind_;
   bool for_terminal_;
   std::vector<Field> fields_;
   Layout layout_;
@@ -232,9 +236,8 @@ class FieldPrinter final : public Printer {
 
 }  // namespace
 
-Result<std::unique_ptr<Printer>> field_printer(const Arguments& arguments, Listing listing,
-                                               bool for_terminal) {
-  auto printer = std::make_unique<FieldPrinter>(listing, for_terminal);
+Result<std::unique_ptr<Printer>> field_printer(const Arguments& arguments, AdKind kind, bool for_terminal) {
+  auto printer = std::make_unique<FieldPrinter>(kind, for_terminal);
   for (const Argument& argument : arguments.all()) {
     Result<> added;
     if (argument.option == "format") added = printer->add_format(argument);

@@ -6,6 +6,7 @@
 
 #include "cli/query/cells.hpp"
 #include "cli/query/table.hpp"
+#include "config/submit/universe.hpp"
 #include "messages/job_status.hpp"
 
 namespace kettle::cli {
@@ -69,16 +70,14 @@ std::string hold_codes(const Ad& job) {
 }
 
 std::string universe(const Ad& job) {
-  switch (count_of("JobUniverse"_attr, job)) {
-    case 5: return "Vanilla";
-    case 7: return "Scheduler";
-    case 9: return "Grid";
-    case 10: return "Java";
-    case 11: return "Parallel";
-    case 12: return "Local";
-    case 13: return "VM";
-    default: return text_of("JobUniverse"_attr, job);
-  }
+  const auto number = static_cast<submit::Universe>(count_of("JobUniverse"_attr, job));
+  const auto* known = std::ranges::find(submit::universes, number, &submit::NamedUniverse::universe);
+  if (known == submit::universes.end()) return text_of("JobUniverse"_attr, job);
+  std::string name(known->name);
+  const bool initials = number == submit::Universe::vm || number == submit::Universe::mpi;
+  for (char& letter : std::span(name).first(initials ? name.size() : 1))
+    letter = static_cast<char>(letter - 'a' + 'A');
+  return name;
 }
 
 std::vector<JobColumn> columns_of(JobView view) {

@@ -41,22 +41,15 @@ constexpr std::array forms{
     Form{"new", classad::to_new_form, "{\n", ",\n", "}\n"},
 };
 
-/// Leaves the layout, and escapes any other control.
-std::string printable_lines(std::string_view text) {
-  std::string safe;
-  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
-    safe += printable(text.substr(0, end)) + '\n';
-    text.remove_prefix(end + 1);
-  }
-  return safe + printable(text);
-}
-
 class WholeAdPrinter final : public Printer {
  public:
-  WholeAdPrinter(const Form& form, Projection attributes, Listing listing, bool for_terminal)
-      : form_(form), attributes_(std::move(attributes)), listing_(listing), for_terminal_(for_terminal) {
-    if (attributes_) names_ = {attributes_->begin(), attributes_->end()};
-  }
+  WholeAdPrinter(const Form& form, Projection attributes, std::vector<classad::Name> names, AdKind kind,
+                 bool for_terminal)
+      : form_(form),
+        attributes_(std::move(attributes)),
+        names_(std::move(names)),
+        kind_(kind),
+        for_terminal_(for_terminal) {}
 
   [[nodiscard]] Projection attributes() const override { return attributes_; }
 
@@ -68,12 +61,12 @@ class WholeAdPrinter final : public Printer {
       if (std::ranges::find(names_, attribute.name) != names_.end())
         wanted.set(attribute.name, attribute.expr);
     }
-    const bool unseen = wanted.own().empty() && listing_ == Listing::queue && form_.name == "long";
+    const bool unseen = wanted.own().empty() && kind_ == AdKind::queued_job && form_.name == "long";
     if (!unseen) write(wanted, out);
   }
 
   void finish(std::string& out) override {
-    if (!opened_ && listing_ != Listing::history) return;
+    if (!opened_ && kind_ != AdKind::past_job) return;
     if (!opened_) out += form_.opening;
     out += form_.closing;
   }
@@ -88,7 +81,7 @@ class WholeAdPrinter final : public Printer {
   Form form_;
   Projection attributes_;
   std::vector<classad::Name> names_;
-  Listing listing_;
+  AdKind kind_;
   bool for_terminal_;
   bool opened_ = false;
 };
@@ -114,6 +107,11 @@ void want_listed(std::string_view list, Projection& attributes) {
 
 }  // namespace
 
+bool asks_for_json(const Arguments& arguments) {
+  const auto form = requested_form(arguments);
+  return form == "json" || form == "jsonl";
+}
+
 std::vector<Option> with_output_options(std::vector<Option> others) {
   others.insert(
       others.end(),
@@ -135,11 +133,11 @@ std::vector<Option> with_output_options(std::vector<Option> others) {
   return others;
 }
 
-Result<std::unique_ptr<Printer>> requested_printer(const Arguments& arguments, Listing listing,
+Result<std::unique_ptr<Printer>> requested_printer(const Arguments& arguments, AdKind kind,
                                                    bool for_terminal) {
   Result<std::unique_ptr<Printer>> fields = nullptr;
   if (arguments.has("autoformat") || arguments.has("format")) {
-    fields = field_printer(arguments, listing, for_terminal);
+    fields = field_printer(arguments, kind, for_terminal);
   }
   const auto name = requested_form(arguments);
   if (!fields || !name) return fields;
@@ -152,13 +150,16 @@ Result<std::unique_ptr<Printer>> requested_printer(const Arguments& arguments, L
   Projection attributes;
   if (*fields) {
     attributes = (*fields)->attributes();
-    if (listing == Listing::queue) want({"ClusterId", "ProcId"}, attributes);
+    if (kind == AdKind::queued_job) want({"ClusterId", "ProcId"}, attributes);
   } else if (arguments.has("attributes")) {
     attributes.emplace();
   }
   for (const std::string& list : arguments.values("attributes")) want_listed(list, attributes);
   if (attributes && attributes->empty()) attributes.reset();
-  return std::make_unique<WholeAdPrinter>(*form, std::move(attributes), listing, for_terminal);
+  auto names = names_in(attributes);
+  if (!names) return fail(names.error());
+  return std::make_unique<WholeAdPrinter>(*form, std::move(attributes), std::move(*names), kind,
+                                          for_terminal);
 }
 
 TextSink sink_to(Console& console) {

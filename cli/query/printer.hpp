@@ -26,18 +26,20 @@ class Printer {
 };
 
 /// HTCondor's three listing commands differ in small ways.
-enum class Listing { queue, history, slots };
+enum class AdKind { queued_job, past_job, slot };
 
 /// `-autoformat`, `-format`, `-long`, `-json` and so on, then `others`.
 std::vector<Option> with_output_options(std::vector<Option> others);
 
+/// Whether those options ask for JSON, as an array or as lines.
+bool asks_for_json(const Arguments& arguments);
+
 /// The printer that those options ask for, or null if there are none.
-Result<std::unique_ptr<Printer>> requested_printer(const Arguments& arguments, Listing listing,
+Result<std::unique_ptr<Printer>> requested_printer(const Arguments& arguments, AdKind kind,
                                                    bool for_terminal);
 
 /// For `-autoformat` and `-format`.
-Result<std::unique_ptr<Printer>> field_printer(const Arguments& arguments, Listing listing,
-                                               bool for_terminal);
+Result<std::unique_ptr<Printer>> field_printer(const Arguments& arguments, AdKind kind, bool for_terminal);
 
 /// Takes text, and returns whether it wants more.
 using TextSink = std::function<bool(std::string_view)>;

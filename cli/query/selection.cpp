@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "messages/text.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle::cli {
 namespace {

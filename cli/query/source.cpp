@@ -16,6 +16,7 @@
 #include "messages/classad/references.hpp"
 #include "messages/collector.hpp"
 #include "messages/text.hpp"
+#include "messages/typed_text.hpp"
 #include "runtime/files/io.hpp"
 
 namespace kettle::cli {
@@ -36,8 +37,7 @@ std::string_view guess_form(std::string_view text) {
 }
 
 Result<std::vector<Ad>> parse_ads(std::string_view text, std::string_view form) {
-  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark))
-    text.remove_prefix(mark.size());
+  text = without_byte_order_mark(text);
   if (form.empty() || form == "auto") form = guess_form(text);
   if (form == "long") return classad::parse_long_form(text);
   if (form == "new") return classad::parse_new_form(text);
@@ -85,16 +85,27 @@ Result<std::vector<Ad>> read_ads(const Argument& option) {
   return ads;
 }
 
+Result<std::vector<classad::Name>> names_in(const Projection& attributes) {
+  std::vector<classad::Name> names;
+  if (!attributes) return names;
+  for (const std::string& spelling : *attributes) {
+    const auto name = classad::Name::from_input(spelling);
+    if (!name) return fail(name.error());
+    names.push_back(*name);
+  }
+  return names;
+}
+
 Result<> list_ads(const std::vector<Ad>& ads, const Query& query, const AdSink& sink) {
   const std::string text = as_constraint(query.selection);
   const auto constraint = parse_expression(text.empty() ? "true" : text);
   if (!constraint) return fail(constraint.error());
-  std::vector<classad::Name> names;
-  if (query.attributes) names = {query.attributes->begin(), query.attributes->end()};
+  const auto names = names_in(query.attributes);
+  if (!names) return fail(names.error());
   std::uint64_t room = query.limit.value_or(unlimited);
   for (const Ad& ad : ads) {
     if (!classad::evaluate(*constraint, ad, present()).is_true()) continue;
-    const bool more = query.attributes ? sink(classad::project(ad, names)) : sink(ad);
+    const bool more = query.attributes ? sink(classad::project(ad, *names)) : sink(ad);
     if (!more || --room == 0) break;
   }
   return {};

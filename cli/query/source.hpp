@@ -34,6 +34,9 @@ Result<> list_jobs(Client& client, const Query& query, const AdSink& sink);
 Result<> list_history(Client& client, const Query& query, bool oldest_first, const AdSink& sink);
 Result<> list_slots(Client& client, const Query& query, const AdSink& sink);
 
+/// None if all attributes are wanted.
+Result<std::vector<classad::Name>> names_in(const Projection& attributes);
+
 /// Adds to `attributes` what evaluating `expr` needs.
 void want(const classad::Expr& expr, Projection& attributes);
 void want(std::initializer_list<std::string_view> names, Projection& attributes);

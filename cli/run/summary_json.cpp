@@ -32,7 +32,9 @@ std::string to_json(const RunSummary& summary) {
   Json failures = Json::array();
   for (const FailedJob& job : summary.failed) failures.push_back(json_of(job));
   const JobCounts& counts = summary.counts;
-  const Json json{{"cluster", summary.cluster.value},
+  // A file that queues nothing makes no cluster.
+  const Json cluster = summary.cluster == ClusterId{} ? Json() : Json(summary.cluster.value);
+  const Json json{{"cluster", cluster},
                   {"jobs", counts.total()},
                   {"succeeded", counts.succeeded},
                   {"failed", counts.failed},

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "messages/text.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle::cli {
 namespace {
@@ -50,8 +51,7 @@ Result<> EventParser::feed(std::string_view bytes, const std::function<void(cons
 std::optional<LoggedEvent> EventParser::unfinished() const { return event_ ? event_ : parse_header(line_); }
 
 Result<> EventParser::read_line(std::string_view line) {
-  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; line.starts_with(mark))
-    line.remove_prefix(mark.size());
+  line = without_byte_order_mark(line);
   if (line.ends_with('\r')) line.remove_suffix(1);
   if (auto begun = parse_header(line)) {
     event_ = std::move(begun);

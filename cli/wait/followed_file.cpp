@@ -1,12 +1,9 @@
 #include "cli/wait/followed_file.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/inotify.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <thread>
 
@@ -19,7 +16,7 @@ constexpr std::size_t overlap_bytes = 256;
 constexpr std::chrono::milliseconds watched_recheck{1000};
 /// For when the file has no name, or the user has no watches left.
 constexpr std::chrono::milliseconds unwatched_recheck{100};
-/// Closing an inotify descriptor can take the kernel 15 ms, which would double a short wait. So the first
+/// Ending a watch can take the kernel 15 ms, which would double a short wait. So the first
 /// moments are sampled.
 constexpr int looks_before_watching = 50;
 constexpr std::chrono::milliseconds early_recheck{1};
@@ -76,20 +73,12 @@ void FollowedFile::wait(std::chrono::milliseconds limit) {
     ++early_looks_;
     return std::this_thread::sleep_for(early_recheck);
   }
-  if (!notifications_) notifications_ = Descriptor{::inotify_init1(IN_CLOEXEC | IN_NONBLOCK)};
   if (!watched_) {
-    watched_ =
-        ::inotify_add_watch(notifications_.get(), path_.c_str(), IN_MODIFY | IN_ATTRIB | IN_MOVE_SELF) >= 0;
+    watched_ = watch_.add(path_);
     // It may have grown before the watch began.
     if (watched_) return;
   }
-  pollfd ready{notifications_.get(), POLLIN, 0};
-  const auto timeout = std::min(limit, watched_ ? watched_recheck : unwatched_recheck);
-  if (::poll(&ready, 1, static_cast<int>(timeout.count())) <= 0) return;
-  std::array<char, 4096> ignored{};
-  while (::read(notifications_.get(), ignored.data(), ignored.size()) ==
-         static_cast<ssize_t>(ignored.size())) {
-  }
+  watch_.wait(std::min(limit, watched_ ? watched_recheck : unwatched_recheck));
 }
 
 }  // namespace kettle::cli

@@ -7,6 +7,7 @@
 
 #include "messages/error.hpp"
 #include "runtime/files/descriptor.hpp"
+#include "runtime/platform/file_watch.hpp"
 
 namespace kettle::cli {
 
@@ -38,7 +39,7 @@ class FollowedFile {
   /// The bytes just before `offset_`, which are read again to see that they are still there.
   std::string overlap_;
   int early_looks_ = 0;
-  Descriptor notifications_;
+  platform::FileWatch watch_;
   bool watched_ = false;
 };
 

@@ -47,6 +47,24 @@ Total for query: 6 jobs; 0 completed, 0 removed, 3 idle, 2 running, 1 held, 0 su
             "Total for query: 2 jobs; 0 completed, 0 removed, 1 idle, 1 running, 0 held, 0 suspended\n\n");
 }
 
+TEST_F(Listing, TheQueuesTotalsComeAsJsonToo) {
+  for (const std::string form : {"-json", "-jsonl", "-long:json"}) {
+    EXPECT_EQ(kettle("q -jobads jobs.ads bo -totals " + form),
+              R"({"query": {"jobs": 2, "completed": 0, "removed": 0, "idle": 1, "running": 1, "held": 0, )"
+              R"("suspended": 0}, "all_users": {"jobs": 6, "completed": 0, "removed": 0, "idle": 3, )"
+              R"("running": 2, "held": 1, "suspended": 0}})"
+              "\n");
+  }
+}
+
+TEST_F(Listing, ANameThatIsTooLongIsRefusedAndNotReplaced) {
+  const std::string name(256, 'n');
+  for (const std::string& words :
+       {"qedit 1 " + name + " 2", "q -jobads jobs.ads -long -attributes " + name}) {
+    EXPECT_THAT(kettle(words + " 2>&1 || echo refused"), HasSubstr("is longer than 255 bytes\nrefused"));
+  }
+}
+
 TEST_F(Listing, TheQueuesOtherViewsHaveHTCondorsColumns) {
   EXPECT_EQ(queue("-nobatch 101.0 103"), R"( ID      OWNER            SUBMITTED     RUN_TIME ST PRI SIZE CMD
  101.0   ada            11/14 23:54   0+00:02:05 R  0    0.0 align.sh -i a.fa

@@ -197,6 +197,11 @@ TEST(Summary, ReasonsPastTheFirstFewAreOnlyCounted) {
               HasSubstr("Job 7.9 is held: 9\n490 more are held.\nStill in the queue: 500 jobs."));
 }
 
+TEST(Summary, JsonNamesNoClusterWhenNothingWasQueued) {
+  EXPECT_THAT(to_json(RunSummary{}), HasSubstr(R"("cluster": null)"));
+  EXPECT_THAT(to_json(RunSummary{.cluster = {7}}), HasSubstr(R"("cluster": 7)"));
+}
+
 TEST(Summary, JsonTakesAnyBytes) {
   const std::string json = to_json(troubled_run());
   EXPECT_THAT(json, HasSubstr(R"("\u001b[31mno\ufffd")"));
