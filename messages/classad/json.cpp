@@ -8,11 +8,11 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "messages/classad/internal/letters.hpp"
 #include "messages/classad/internal/parser.hpp"
 #include "messages/classad/internal/printer.hpp"
 #include "messages/classad/limits.hpp"
 #include "messages/text.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle::classad {
 namespace {
@@ -101,14 +101,10 @@ Result<Ad> ad_from(const json& object, std::size_t depth) {
   if (!object.is_object()) return fail(ErrorCode::invalid_input, "an ad must be a JSON object");
   Ad ad;
   for (auto member = object.begin(); member != object.end(); ++member) {
-    const Result<Name> name = Name::from_input(member.key());
+    const Result<Name> name =
+        depth == 0 ? Name::from_input(member.key()) : intern_in(Room::nested, member.key());
     if (!name) return fail(name.error());
-    Result<Expr> expr = expression_from(member.value(), depth);
-    if (expr && !extent_of(cell_of(*expr)).within_limits() && cell_of(*expr).kind != Kind::string) {
-      expr = fail(ErrorCode::limit_exceeded,
-                  fmt::format("the value has more than {} terms, or is nested more than {} deep",
-                              limits::terms, limits::nesting));
-    }
+    Result<Expr> expr = expression_from(member.value(), depth).and_then(within_limits);
     if (!expr && depth > 0) return fail(expr.error());
     if (!expr)
       return fail(expr.error().code,
@@ -190,7 +186,8 @@ Result<std::vector<Ad>> parse_json(std::string_view text) {
   } catch (const json::exception& error) {
     const auto read = static_cast<std::size_t>(input.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in));
     const std::size_t offset = std::max<std::size_t>(read, 1) - 1;
-    const std::string cause = lookalike_at(text.substr(offset)).value_or(cause_of(error));
+    const Lookalike* lookalike = lookalike_at(text.substr(offset));
+    const std::string cause = lookalike == nullptr ? cause_of(error) : lookalike->complaint();
     return fail(SyntaxError(offset, cause).located_in(text, 1));
   }
   return ads;

@@ -9,6 +9,8 @@ namespace kettle::classad::limits {
 constexpr std::size_t name_bytes = 255;
 /// Spellings that one process takes from outside. A name with capitals counts for its lower case too.
 constexpr std::size_t names = 250'000;
+/// The same for each of the rooms in internal/names.hpp.
+constexpr std::size_t names_in_room = 50'000;
 
 constexpr std::size_t text_bytes = 8U << 20U;
 /// Operators, names and constants in one expression. A long string counts once more for each

@@ -1,9 +1,9 @@
 #include "messages/classad/long_form.hpp"
 
-#include "messages/classad/internal/letters.hpp"
 #include "messages/classad/internal/parser.hpp"
 #include "messages/classad/internal/printer.hpp"
 #include "messages/text.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle::classad {
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "messages/classad/internal/letters.hpp"
+#include "messages/classad/internal/names.hpp"
 #include "messages/classad/limits.hpp"
 #include "messages/text.hpp"
 
@@ -21,6 +22,18 @@ namespace {
 
 constexpr std::size_t composed_room = limits::names + 50'000;
 constexpr std::size_t built_in_room = composed_room + 20'000;
+constexpr std::size_t side_rooms = static_cast<std::size_t>(Room::reported) + 1;
+
+Error refusal(std::string_view spelling, std::size_t limit, std::string_view of_what) {
+  const std::string start = printable(spelling.substr(0, 40));
+  if (spelling.size() > limits::name_bytes) {
+    return {ErrorCode::limit_exceeded,
+            fmt::format("the attribute name '{}...' is longer than {} bytes", start, limits::name_bytes)};
+  }
+  return {ErrorCode::limit_exceeded,
+          fmt::format("the attribute name '{}' is new, and this process has reached its limit of {} {}",
+                      start, limit, of_what)};
+}
 
 }  // namespace
 
@@ -42,17 +55,22 @@ class NameTable {
     }
   }
 
-  /// Nothing if the spelling is too long, or is new and there are `room` entries already.
-  std::optional<Name> intern(std::string_view spelling, std::size_t room) {
+  /// Nothing if the spelling is too long, or is new and its room has `limit` entries already.
+  std::optional<Name> intern(std::string_view spelling, std::size_t limit,
+                             std::optional<Room> side_room = {}) {
     if (spelling.size() > limits::name_bytes) return std::nullopt;
     if (const auto known = find(spelling)) return known;
     const std::string lowered = to_lower(spelling);
     const std::lock_guard lock(mutex_);
     if (const auto known = find(spelling)) return known;
     auto lower_case = find(lowered);
-    if (texts_.size() >= room) return lower_case;
-    if (!lower_case) lower_case = add(lowered, static_cast<std::uint32_t>(texts_.size()));
-    return lowered == spelling ? lower_case : add(spelling, lower_case->id());
+    std::size_t& taken = side_room ? taken_aside_[static_cast<std::size_t>(*side_room)] : taken_;
+    if (taken >= limit) return lower_case;
+    const std::size_t before = texts_.size();
+    if (!lower_case) lower_case = add(lowered, static_cast<std::uint32_t>(before));
+    const Name name = lowered == spelling ? *lower_case : add(spelling, lower_case->id());
+    taken += texts_.size() - before;
+    return name;
   }
 
   [[nodiscard]] std::string_view text(std::uint32_t spelling) const {
@@ -70,11 +88,17 @@ class NameTable {
   };
   /// A hash table of entry numbers plus one.
   using Slots = std::vector<std::atomic<std::uint32_t>>;
-  using Entries = std::array<Entry, built_in_room + 1>;
+  /// The last name into a room may take two entries.
+  using Entries = std::array<Entry, built_in_room + 1 + side_rooms*(limits::names_in_room + 1)>;
 
   NameTable() {
     slots_ = &generations_.emplace_back(2048);
     stand_in_ = add("_TooManyNames", add("_toomanynames", 0).id());
+    taken_ = texts_.size();
+    // These mean something though no ad defines them, so a reference must find them from the start.
+    for (const char* implicit : {"CurrentTime", "MY", "TARGET", "parent", "root", "self", "toplevel"}) {
+      intern(implicit, built_in_room);
+    }
   }
 
   /// The table's address differs from run to run, so nobody can prepare names that collide.
@@ -106,6 +130,8 @@ class NameTable {
   std::atomic<const Slots*> slots_;
   Name stand_in_{0, 0};
   std::mutex mutex_;
+  std::size_t taken_ = 0;
+  std::array<std::size_t, side_rooms> taken_aside_{};
   std::deque<std::string> texts_;
   /// Outgrown tables stay, since a reader may still be in one.
   std::deque<Slots> generations_;
@@ -121,16 +147,15 @@ Name Name::built_in(std::string_view spelling) {
 
 Result<Name> Name::from_input(std::string_view spelling) {
   if (const auto name = NameTable::instance().intern(spelling, limits::names)) return *name;
-  const std::string start = printable(spelling.substr(0, 40));
-  if (spelling.size() > limits::name_bytes) {
-    return fail(ErrorCode::limit_exceeded,
-                fmt::format("the attribute name '{}...' is longer than {} bytes", start, limits::name_bytes));
-  }
-  return fail(
-      ErrorCode::limit_exceeded,
-      fmt::format("the attribute name '{}' is new, and this process has reached its limit of {} names", start,
-                  limits::names));
+  return fail(refusal(spelling, limits::names, "names"));
 }
+
+Result<Name> intern_in(Room room, std::string_view spelling) {
+  if (const auto name = NameTable::instance().intern(spelling, limits::names_in_room, room)) return *name;
+  return fail(refusal(spelling, limits::names_in_room, "names inside expressions"));
+}
+
+std::optional<Name> find_as_spelt(std::string_view spelling) { return NameTable::instance().find(spelling); }
 
 std::optional<Name> Name::find(std::string_view spelling) {
   if (spelling.size() > limits::name_bytes) return std::nullopt;

@@ -1,8 +1,8 @@
 #include "messages/classad/new_form.hpp"
 
-#include "messages/classad/internal/letters.hpp"
 #include "messages/classad/internal/parser.hpp"
 #include "messages/classad/internal/printer.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle::classad {
 

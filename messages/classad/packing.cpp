@@ -7,12 +7,23 @@
 #include <msgpack/pack.hpp>
 
 #include "messages/classad/internal/parser.hpp"
+#include "messages/classad/internal/printer.hpp"
+#include "messages/classad/limits.hpp"
 #include "messages/text.hpp"
 
 namespace kettle::classad {
 namespace {
 
 constexpr std::int8_t expression_extension = 1;
+/// A constant list is an array, and a constant nested ad a map, if it takes no more levels than this. A frame
+/// has 32 levels in all, of which the message around the ad needs some.
+constexpr std::uint32_t most_levels = 16;
+
+bool has_own_type(Cell list_or_ad) {
+  const Extent extent = extent_of(list_or_ad);
+  // An empty list or ad has no depth, but takes a level.
+  return extent.constant && extent.depth < most_levels;
+}
 
 class Writer {
  public:
@@ -50,18 +61,66 @@ class Writer {
       case Kind::integer: packer_.pack_int64(cell.integer); break;
       case Kind::real: real(cell.real); break;
       case Kind::string: string(string_in(cell)); break;
-      default:
-        const std::string text = to_text(expr, Syntax::new_style);
-        packer_.pack_ext(text.size(), expression_extension);
-        out_.append(text);
+      case Kind::list: has_own_type(cell) ? list(items_in(cell)) : as_text(expr); break;
+      // In the order of its text, so that equal nested ads pack alike.
+      case Kind::ad: has_own_type(cell) ? attributes(in_nested_order(ad_in(cell))) : as_text(expr); break;
+      default: as_text(expr);
     }
+  }
+
+  void list(std::span<const Expr> items) {
+    packer_.pack_array(static_cast<std::uint32_t>(items.size()));
+    for (const Expr& item : items) expression(item);
+  }
+
+  void as_text(const Expr& expr) {
+    const std::string text = to_text(expr, Syntax::new_style);
+    packer_.pack_ext(text.size(), expression_extension);
+    out_.append(text);
   }
 
   std::string& out_;
   msgpack::packer<Writer> packer_;
 };
 
-Result<Expr> unpack_expression(const msgpack::object& packed) {
+Result<Expr> unpack_expression(const msgpack::object& packed, std::size_t depth);
+
+Result<Ad> unpack_ad(const msgpack::object_map& packed, std::size_t depth) {
+  Ad ad;
+  ad.reserve(packed.size);
+  for (const msgpack::object_kv& pair : std::span(packed.ptr, packed.size)) {
+    if (pair.key.type != msgpack::type::STR)
+      return fail(ErrorCode::invalid_input, "an ad's keys must be strings");
+    const std::string_view key(pair.key.via.str.ptr, pair.key.via.str.size);
+    const Result<Name> name = depth == 0 ? Name::from_input(key) : intern_in(Room::nested, key);
+    if (!name) return fail(name.error());
+    Result<Expr> expr = unpack_expression(pair.val, depth);
+    if (!expr && depth > 0) return fail(expr.error());
+    if (!expr) {
+      return fail(expr.error().code,
+                  fmt::format("attribute {}: {}", printable(name->text()), expr.error().message));
+    }
+    ad.set(*name, std::move(*expr));
+  }
+  return ad;
+}
+
+Result<Expr> unpack_list(const msgpack::object_array& packed, std::size_t depth) {
+  std::vector<Expr> items;
+  items.reserve(packed.size);
+  for (const msgpack::object& element : std::span(packed.ptr, packed.size)) {
+    Result<Expr> item = unpack_expression(element, depth);
+    if (!item) return item;
+    items.push_back(std::move(*item));
+  }
+  return make_list(std::move(items));
+}
+
+Result<Expr> unpack_expression(const msgpack::object& packed, std::size_t depth) {
+  if (depth > limits::nesting) {
+    return fail(ErrorCode::limit_exceeded,
+                fmt::format("the value is nested more than {} deep", limits::nesting));
+  }
   switch (packed.type) {
     case msgpack::type::NIL: return Expr();
     case msgpack::type::BOOLEAN: return Expr(packed.via.boolean);
@@ -73,13 +132,16 @@ Result<Expr> unpack_expression(const msgpack::object& packed) {
     case msgpack::type::FLOAT32:
     case msgpack::type::FLOAT64: return Expr(packed.via.f64);
     case msgpack::type::STR: return Expr(std::string_view(packed.via.str.ptr, packed.via.str.size));
+    case msgpack::type::ARRAY: return unpack_list(packed.via.array, depth + 1).and_then(within_limits);
+    case msgpack::type::MAP: return unpack_ad(packed.via.map, depth + 1).map(make_ad).and_then(within_limits);
     case msgpack::type::EXT:
       if (packed.via.ext.type() == expression_extension) {
         return parse_printed({packed.via.ext.data(), packed.via.ext.size}, Syntax::new_style);
       }
       [[fallthrough]];
     default:
-      return fail(ErrorCode::invalid_input, "expected nil, a boolean, a number, a string or an expression");
+      return fail(ErrorCode::invalid_input,
+                  "expected nil, a boolean, a number, a string, an array, a map or an expression");
   }
 }
 
@@ -95,21 +157,7 @@ void pack(const Ad& ad, std::string& out) {
 
 Result<Ad> unpack(const msgpack::object& packed) {
   if (packed.type != msgpack::type::MAP) return fail(ErrorCode::invalid_input, "an ad must be a map");
-  Ad ad;
-  ad.reserve(packed.via.map.size);
-  for (const msgpack::object_kv& pair : std::span(packed.via.map.ptr, packed.via.map.size)) {
-    if (pair.key.type != msgpack::type::STR)
-      return fail(ErrorCode::invalid_input, "an ad's keys must be strings");
-    const Result<Name> name = Name::from_input({pair.key.via.str.ptr, pair.key.via.str.size});
-    if (!name) return fail(name.error());
-    Result<Expr> expr = unpack_expression(pair.val);
-    if (!expr) {
-      return fail(expr.error().code,
-                  fmt::format("attribute {}: {}", printable(name->text()), expr.error().message));
-    }
-    ad.set(*name, std::move(*expr));
-  }
-  return ad;
+  return unpack_ad(packed.via.map, 0);
 }
 
 }  // namespace kettle::classad

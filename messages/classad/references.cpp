@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "messages/classad/functions/function.hpp"
+#include "messages/classad/internal/parser.hpp"
 
 namespace kettle::classad {
 namespace {
@@ -21,6 +22,7 @@ bool calls(const CallNode& node, std::string_view name) {
 }
 
 void sort_and_deduplicate(std::vector<Name>& names) {
+  std::erase(names, no_name());
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
 }
@@ -29,10 +31,10 @@ void sort_and_deduplicate(std::vector<Name>& names) {
 /// meets.
 class Finder {
  public:
-  explicit Finder(const Ad& my) : my_(my) {}
+  Finder(const Ad& my, UnknownNames unknown) : my_(my), unknown_(unknown) {}
 
   void walk(const Expr& expr, Place place) {
-    const Cell cell = cell_of(expr);
+    const Cell cell = plain(expr);
     if (is_reference(cell)) {
       reference(cell, place);
     } else if (cell.kind == Kind::list) {
@@ -72,6 +74,19 @@ class Finder {
     Place place;
   };
 
+  /// Turns a late reference into a plain one, which has `no_name` if it is not to be listed.
+  Cell plain(const Expr& expr) {
+    const Cell written = cell_of(expr);
+    Cell cell = bound(written);
+    if (!is_late(written) || unknown_ == UnknownNames::left_out) return cell;
+    if (const auto name = intern_in(Room::reported, spelling_in(written))) {
+      cell.integer = std::bit_cast<std::int64_t>(*name);
+    } else {
+      found_.any = true;
+    }
+    return cell;
+  }
+
   void read(Kind kind, Name name, Place place) {
     const bool here = (kind != Kind::target_reference || place.either_side) && read_own(name, place);
     if (place.either_side || (!here && kind != Kind::my_reference)) found_.target.push_back(name);
@@ -90,9 +105,9 @@ class Finder {
 
   void operation(const Operation& node, Place place) {
     if (node.form == Form::root_selection) {
-      read(Kind::my_reference, name_in(cell_of(node.operands[0].expr)), place);
+      read(Kind::my_reference, name_in(plain(node.operands[0].expr)), place);
     } else if (node.form == Form::selection) {
-      selection(node.operands[0].expr, name_in(cell_of(node.operands[1].expr)), place);
+      selection(node.operands[0].expr, name_in(plain(node.operands[1].expr)), place);
     } else if (node.form == Form::call) {
       call(as_call(node), place);
     } else {
@@ -101,7 +116,7 @@ class Finder {
   }
 
   void selection(const Expr& base, Name name, Place place) {
-    const Cell cell = cell_of(base);
+    const Cell cell = bound(cell_of(base));
     if (cell.kind == Kind::reference && names_scope(name_in(cell)) && my_.find(name_in(cell)) == nullptr) {
       read(Kind::my_reference, name, place);
       return;
@@ -128,7 +143,7 @@ class Finder {
     if (cell.kind != Kind::string && argument.literal() != nullptr) return;
     // Parsing stops for good at the first failure or `eval` within `eval`, which bounds the work.
     if (cell.kind == Kind::string && !place.in_eval && !found_.any) {
-      if (auto inner = parse(string_in(cell), Syntax::new_style)) {
+      if (auto inner = parse_evaluated(string_in(cell))) {
         pending_.push_back({std::move(*inner), {.either_side = place.either_side, .in_eval = true}});
         return;
       }
@@ -138,6 +153,7 @@ class Finder {
   }
 
   const Ad& my_;
+  UnknownNames unknown_;
   References found_;
   std::vector<Pending> pending_;
   std::unordered_set<std::uint64_t> visited_;
@@ -145,14 +161,14 @@ class Finder {
 
 }  // namespace
 
-References references(const Expr& expr, const Ad& my) {
-  Finder finder(my);
+References references(const Expr& expr, const Ad& my, UnknownNames unknown) {
+  Finder finder(my, unknown);
   finder.walk(expr, {});
   return std::move(finder).finish();
 }
 
-References references(std::span<const Name> names, const Ad& my) {
-  Finder finder(my);
+References references(std::span<const Name> names, const Ad& my, UnknownNames unknown) {
+  Finder finder(my, unknown);
   for (const Name name : names) finder.read_own(name, {});
   return std::move(finder).finish();
 }
@@ -173,7 +189,7 @@ Ad project(const Ad& ad, std::span<const Name> names) {
   };
   std::ranges::for_each(names, copy);
   if (constant) return projected;
-  const References read = references(names, ad);
+  const References read = references(names, ad, UnknownNames::left_out);
   if (read.any) {
     projected.update(ad);
   } else {

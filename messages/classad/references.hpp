@@ -17,10 +17,18 @@ struct References {
   bool any = false;
 };
 
+/// What to do with a name that this process has seen in no ad.
+enum class UnknownNames : std::uint8_t {
+  /// For asking another process, or ads yet to come. Such names have limited room, past which `any` is set.
+  listed,
+  /// Enough for looking into the ads at hand, and it takes no room.
+  left_out,
+};
+
 /// Follows references through `my`, however long the chain.
-References references(const Expr& expr, const Ad& my);
+References references(const Expr& expr, const Ad& my, UnknownNames unknown = UnknownNames::listed);
 /// The same, starting from these attributes, which are themselves in `own`.
-References references(std::span<const Name> names, const Ad& my);
+References references(std::span<const Name> names, const Ad& my, UnknownNames unknown = UnknownNames::listed);
 
 /// A parentless ad with these attributes and all that they could read of `ad`.
 Ad project(const Ad& ad, std::span<const Name> names);

@@ -30,6 +30,11 @@ bool written_alike(const Operation& left, const Operation& right) {
   });
 }
 
+/// One of them is a late reference.
+bool refer_alike(Cell left, Cell right) {
+  return bound(left).kind == bound(right).kind && equal_ignoring_case(spelling_in(left), spelling_in(right));
+}
+
 void add_clauses(const Expr& expr, std::vector<Expr>& found) {
   Cell cell = cell_of(expr);
   while (has_form(cell, Form::group)) {
@@ -108,6 +113,7 @@ std::optional<double> Value::as_reltime() const {
 bool Value::operator==(const Value& other) const {
   const Cell left = cell_;
   const Cell right = other.cell_;
+  if (is_late(left) || is_late(right)) return refer_alike(left, right);
   if (left.kind != right.kind) return false;
   if (is_counted() && left.node == right.node) return true;
   switch (left.kind) {

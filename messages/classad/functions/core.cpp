@@ -6,6 +6,7 @@
 
 #include "messages/classad/functions/function.hpp"
 #include "messages/classad/functions/regex.hpp"
+#include "messages/classad/internal/parser.hpp"
 #include "messages/text.hpp"
 
 namespace kettle::classad {
@@ -33,7 +34,7 @@ Cell eval(const Call& call) {
   if (source.kind != Kind::string) return error_cell;
   const std::string_view text = string_in(source);
   if (!call.evaluator.spend(text.size() * steps_per_parsed_byte)) return error_cell;
-  Result<Expr> expr = parse(text, Syntax::new_style);
+  Result<Expr> expr = parse_evaluated(text);
   if (!expr) {
     call.evaluator.spend((1 + std::min(text.size(), limits::nesting)) * steps_per_unwound_level);
     return error_cell;
@@ -72,7 +73,7 @@ class Unresolved {
 
   void walk(Cell cell) {
     if (!evaluator_.spend(2)) return;
-    if (is_reference(cell)) {
+    if (is_reference(bound(cell))) {
       reference(cell, "");
     } else if (cell.kind == Kind::list) {
       for (const Expr& item : items_in(cell)) walk(cell_of(item));
@@ -88,14 +89,15 @@ class Unresolved {
   void operation(const Operation& node) {
     if (node.form != Form::selection) {
       for (const Operand& operand : node.operands) walk(cell_of(operand.expr));
-    } else if (const Cell base = cell_of(node.operands[0].expr); is_reference(base)) {
-      reference(base, std::string(".").append(name_in(cell_of(node.operands[1].expr)).text()));
+    } else if (const Cell base = cell_of(node.operands[0].expr); is_reference(bound(base))) {
+      reference(base, std::string(".").append(spelling_in(cell_of(node.operands[1].expr))));
     } else {
       walk(base);
     }
   }
 
-  void reference(Cell cell, const std::string& suffix) {
+  void reference(Cell written, const std::string& suffix) {
+    const Cell cell = bound(written);
     const Name name = name_in(cell);
     if (!evaluator_.spend(steps_per_name + inside_.size())) return;
     if (cell.kind != Kind::target_reference) {
@@ -106,7 +108,7 @@ class Unresolved {
       }
       if (name == "CurrentTime"_attr || names_scope(name)) return;
     }
-    std::string text = std::string(name.text()) + suffix;
+    std::string text = std::string(spelling_in(written)) + suffix;
     std::string key = (cell.kind == Kind::target_reference ? "target." : "") + to_lower(text);
     found_.try_emplace(std::move(key), std::move(text));
   }

@@ -100,6 +100,7 @@ Cell Evaluator::ad_cell(ScopeId scope) const {
 
 // A circular reference needs no check of its own, since it soon reaches the limit on depth.
 Cell Evaluator::value_of_compound(Cell cell, ScopeId scope) {
+  if (is_late(cell)) return value_of_reference(bound(late_in(cell)), scope);
   if (!spend(1) || depth_ == limits::evaluation_depth) return give_up();
 
   ++depth_;
@@ -158,11 +159,11 @@ Cell Evaluator::implicit_value(Name name, ScopeId scope) {
 }
 
 Evaluator::Definition Evaluator::definition_of(Cell reference, ScopeId scope) {
+  reference = bound(reference);
   if (reference.kind == Kind::operation) {
-    const std::vector<Operand>& operands = operation_in(reference).operands;
-    const Cell base = value_of(operands[0].expr, scope);
-    return base.kind == Kind::ad ? find_outwards(name_in(cell_of(operands[1].expr)), base.extra)
-                                 : Definition{};
+    const Operation& selection = operation_in(reference);
+    const Cell base = value_of(selection.operands[0].expr, scope);
+    return base.kind == Kind::ad ? find_outwards(selected_by(selection), base.extra) : Definition{};
   }
   if (reference.kind != Kind::target_reference) {
     const Definition own = find_outwards(name_in(reference), scope);
@@ -211,7 +212,7 @@ inline Cell Evaluator::value_of_operation(const Operation& operation, ScopeId sc
     case Form::any_of: return logical(operation, true, scope);
     case Form::chain: return chain(operation, scope);
     case Form::call: return call(as_call(operation), scope);
-    case Form::root_selection: return select(ad_cell(outer_of(scope)), name_in(cell_of(operands[0].expr)));
+    case Form::root_selection: return select(ad_cell(outer_of(scope)), selected_by(operation));
     default: break;
   }
   Cell value = value_of(operands[0].expr, scope);
@@ -227,7 +228,7 @@ inline Cell Evaluator::value_of_operation(const Operation& operation, ScopeId sc
         value = value_of(operand.expr, scope);
       }
       return value;
-    case Form::selection: return select(value, name_in(cell_of(operands[1].expr)));
+    case Form::selection: return select(value, selected_by(operation));
     case Form::subscript: return subscript(value, value_of(operands[1].expr, scope));
     default: return value;
   }

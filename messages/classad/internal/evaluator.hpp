@@ -125,7 +125,9 @@ class Evaluator {
   std::vector<Expr> kept_;
 };
 
-inline bool names_attribute(Cell cell) { return is_reference(cell) || has_form(cell, Form::selection); }
+inline bool names_attribute(Cell cell) {
+  return is_reference(bound(cell)) || has_form(cell, Form::selection);
+}
 
 /// Whether the name stands for an ad where no attribute has it, as `MY`, `TARGET` and `parent` do.
 bool names_scope(Name name);

@@ -32,8 +32,4 @@ constexpr int compare_ignoring_case(std::string_view left, std::string_view righ
   return static_cast<int>(left.size() > common) - static_cast<int>(right.size() > common);
 }
 
-constexpr std::string_view without_byte_order_mark(std::string_view text) {
-  return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
-}
-
 }  // namespace kettle::classad

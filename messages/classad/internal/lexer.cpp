@@ -3,40 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "messages/classad/internal/letters.hpp"
 #include "messages/text.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle::classad {
 namespace {
 
-struct Lookalike {
-  std::string_view bytes;
-  std::string_view name;
-  std::string_view remedy;
-};
-
-/// What word processors, web pages and editors put in place of ASCII.
-constexpr std::array<Lookalike, 12> lookalikes{{
-    {"\u201c", "smart quote (U+201C)", "type a plain \""},
-    {"\u201d", "smart quote (U+201D)", "type a plain \""},
-    {"\u201e", "smart quote (U+201E)", "type a plain \""},
-    {"\u2018", "smart quote (U+2018)", "type a plain \" around a string"},
-    {"\u2019", "smart quote (U+2019)", "type a plain \" around a string"},
-    {"\u00a0", "no-break space (U+00A0)", "type an ordinary space"},
-    {"\u202f", "no-break space (U+202F)", "type an ordinary space"},
-    {"\u200b", "zero-width space (U+200B)", "delete it"},
-    {"\ufeff", "byte-order mark (U+FEFF)", "delete it"},
-    {"\u2013", "en dash (U+2013)", "type a plain -"},
-    {"\u2014", "em dash (U+2014)", "type a plain -"},
-    {"\u2212", "minus sign (U+2212)", "type a plain -"},
-}};
-
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80; }
 
 std::string unexpected_character(std::string_view rest) {
-  if (auto lookalike = lookalike_at(rest)) return std::move(*lookalike);
+  if (const Lookalike* lookalike = lookalike_at(rest)) return lookalike->complaint();
   std::size_t length = 1;
   while (length < std::min<std::size_t>(rest.size(), 4) && continues_character(rest[length])) ++length;
   return fmt::format("unexpected character '{}'", printable(rest.substr(0, length)));
@@ -228,14 +206,6 @@ char Lexer::read_escape() {
     code = code * 8 + (text_[position_++] - '0');
   }
   return static_cast<char>(code);
-}
-
-std::optional<std::string> lookalike_at(std::string_view rest) {
-  for (const Lookalike& lookalike : lookalikes) {
-    if (rest.starts_with(lookalike.bytes))
-      return fmt::format("unexpected {}; {}", lookalike.name, lookalike.remedy);
-  }
-  return std::nullopt;
 }
 
 bool is_plain_name(std::string_view name) {

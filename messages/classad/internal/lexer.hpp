@@ -55,9 +55,6 @@ class Lexer {
   std::size_t position_ = 0;
 };
 
-/// The complaint, if the text begins with a smart quote, a no-break space or the like.
-std::optional<std::string> lookalike_at(std::string_view rest);
-
 /// Whether the name can be written without quotes.
 bool is_plain_name(std::string_view name);
 

@@ -1,11 +1,14 @@
 #include "messages/classad/internal/nodes.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <memory>
 
 #include "messages/classad/limits.hpp"
+#include "messages/text.hpp"
 
 namespace kettle::classad {
 namespace {
@@ -31,6 +34,8 @@ void detail::release(Cell cell) noexcept {
     delete static_cast<const AdNode*>(cell.node);
   } else if (operation_in(cell).form == Form::call) {
     delete static_cast<const CallNode*>(cell.node);
+  } else if (is_late(cell)) {
+    delete &late_in(cell);
   } else {
     delete static_cast<const Operation*>(cell.node);
   }
@@ -51,6 +56,13 @@ Extent extent_of(Cell cell) {
   return {.constant = !is_reference(cell)};
 }
 
+Result<Expr> within_limits(Expr made) {
+  if (cell_of(made).kind == Kind::string || extent_of(cell_of(made)).within_limits()) return made;
+  return fail(ErrorCode::limit_exceeded,
+              fmt::format("the value has more than {} terms, or is nested more than {} deep", limits::terms,
+                          limits::nesting));
+}
+
 std::int64_t truncated(double real) {
   if (std::isnan(real)) return 0;
   if (real >= 0x1p63) return std::numeric_limits<std::int64_t>::max();
@@ -64,6 +76,20 @@ Expr make_reference(Name name) {
 Expr make_reference(Name prefix, Name name) {
   const Kind kind = prefix == "MY"_attr ? Kind::my_reference : Kind::target_reference;
   return Expr(Internals::adopt({kind, Internals::spelling(prefix), {std::bit_cast<std::int64_t>(name)}}));
+}
+
+Expr make_reference(std::optional<Name> prefix, std::string_view spelling) {
+  const std::optional<Name> known = find_as_spelt(spelling);
+  const Name name = known.value_or(no_name());
+  Expr plain = prefix ? make_reference(*prefix, name) : make_reference(name);
+  if (known) return plain;
+  auto node = std::make_unique<LateReference>();
+  fill(*node, Form::late_reference, {});
+  node->unbound = cell_of(plain);
+  node->spelling = spelling;
+  node->lower_case = to_lower(spelling);
+  node->name.store(node->unbound.integer, std::memory_order_relaxed);
+  return owning(Kind::operation, node.release());
 }
 
 Expr make_list(std::vector<Expr> items) {

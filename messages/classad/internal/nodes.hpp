@@ -6,11 +6,13 @@
 // Every tree is within limits::nesting and limits::terms, so that walking one recursively is safe.
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <string>
 #include <vector>
 
 #include "messages/classad/ad.hpp"
+#include "messages/classad/internal/names.hpp"
 
 namespace kettle::classad {
 
@@ -87,6 +89,8 @@ enum class Form : std::uint8_t {
   subscript,
   /// `f(a, b)`
   call,
+  /// `a`, `MY.a` or `TARGET.a`, where the name table lacked that spelling. It has no operands.
+  late_reference,
 };
 
 /// How much of the limits a tree takes. Shared parts count each time they appear.
@@ -133,6 +137,17 @@ struct CallNode : Operation {
   std::string spelling;
 };
 
+/// A reference adds nothing to the name table, which never shrinks. So this one keeps its text, and is looked
+/// up when it is used: an ad may have defined the name since.
+struct LateReference : Operation {
+  /// What it would have been, with `no_name` for its name.
+  Cell unbound;
+  std::string spelling;
+  std::string lower_case;
+  /// The bits of the name, which stay once it has been found.
+  mutable std::atomic<std::int64_t> name;
+};
+
 /// The way past the public classes' privacy.
 struct Internals {
   static Cell cell(const Value& value) { return value.cell_; }
@@ -148,6 +163,7 @@ struct Internals {
     return adopt(cell);
   }
   static std::uint32_t spelling(Name name) { return name.spelling_; }
+  static constexpr std::uint32_t unused_id = 0xffff'ffff;
   static Name name(std::uint32_t id, std::uint32_t spelling) { return {id, spelling}; }
 };
 
@@ -171,6 +187,9 @@ inline bool has_form(Cell cell, Form form) {
   return cell.kind == Kind::operation && operation_in(cell).form == form;
 }
 inline const CallNode& as_call(const Operation& operation) { return static_cast<const CallNode&>(operation); }
+inline const LateReference& as_late(const Operation& operation) {
+  return static_cast<const LateReference&>(operation);
+}
 inline AbsoluteTime time_in(Cell cell) { return {cell.integer, static_cast<std::int32_t>(cell.extra)}; }
 inline Name name_in(Cell reference) { return std::bit_cast<Name>(reference.integer); }
 /// `MY` or `TARGET`, as the reference spelt it.
@@ -179,6 +198,33 @@ inline Name prefix_in(Cell reference) {
                          reference.extra);
 }
 
+/// No ad has it.
+inline Name no_name() { return Internals::name(Internals::unused_id, 0); }
+inline bool is_late(Cell cell) { return has_form(cell, Form::late_reference); }
+inline const LateReference& late_in(Cell cell) { return *static_cast<const LateReference*>(cell.node); }
+/// The plain reference that it stands for at present.
+inline Cell bound(const LateReference& late) {
+  Cell reference = late.unbound;
+  reference.integer = late.name.load(std::memory_order_acquire);
+  if (name_in(reference) != no_name()) return reference;
+  if (const auto found = find_as_spelt(late.lower_case)) {
+    reference.integer = std::bit_cast<std::int64_t>(*found);
+    late.name.store(reference.integer, std::memory_order_release);
+  }
+  return reference;
+}
+/// Anything but a late reference stays as it is.
+inline Cell bound(Cell cell) { return is_late(cell) ? bound(late_in(cell)) : cell; }
+/// Of a reference, plain or late.
+inline std::string_view spelling_in(Cell reference) {
+  return is_late(reference) ? late_in(reference).spelling : name_in(reference).text();
+}
+/// The name that a selection or a root selection takes.
+inline Name selected_by(const Operation& selection) {
+  return name_in(bound(cell_of(selection.operands.back().expr)));
+}
+
+/// A plain one.
 constexpr bool is_reference(Cell cell) {
   return cell.kind >= Kind::reference && cell.kind <= Kind::target_reference;
 }
@@ -192,10 +238,14 @@ constexpr double real_in(Cell number) {
 std::int64_t truncated(double real);
 
 Extent extent_of(Cell cell);
+/// Refuses a list or an ad that is too large or too deep.
+Result<Expr> within_limits(Expr made);
 
 Expr make_reference(Name name);
 /// `prefix` is a spelling of `MY` or `TARGET`.
 Expr make_reference(Name prefix, Name name);
+/// Either of those, for a name that may not be in the table.
+Expr make_reference(std::optional<Name> prefix, std::string_view spelling);
 /// The caller checks the extent of what these make.
 Expr make_list(std::vector<Expr> items);
 Expr make_ad(Ad parentless);

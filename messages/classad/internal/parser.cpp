@@ -87,10 +87,32 @@ Expr call_or_constant(std::string_view function, std::vector<Operand> arguments)
 
 std::string_view name_of(const Token& token) { return token.value.as_string().value_or(token.text); }
 
-Name interned(const Token& token) {
-  const Result<Name> name = Name::from_input(name_of(token));
+Name accepted(const Result<Name>& name, const Token& token) {
   if (!name) throw SyntaxError(token.offset, name.error().message, name.error().code);
   return *name;
+}
+
+Expr reference_to(const Token& token, std::optional<Name> prefix = {}) {
+  const std::string_view spelling = name_of(token);
+  // The table refuses a name that is too long, in its own words.
+  if (spelling.size() > limits::name_bytes) accepted(Name::from_input(spelling), token);
+  return make_reference(prefix, spelling);
+}
+
+/// `MY` or `TARGET`, if that is all there is to the expression. They have too few spellings to fill anything.
+std::optional<Name> as_prefix(Cell cell) {
+  const Cell plain = bound(cell);
+  if (plain.kind != Kind::reference) return std::nullopt;
+  if (name_in(plain) != "MY"_attr && name_in(plain) != "TARGET"_attr) return std::nullopt;
+  return is_late(cell) ? Name::built_in(spelling_in(cell)) : name_in(cell);
+}
+
+Result<Expr> parse_within_limit(std::string_view text, Syntax syntax, Room room) {
+  if (text.size() > limits::text_bytes) {
+    return fail(ErrorCode::limit_exceeded,
+                fmt::format("the expression is longer than {} MiB", limits::text_bytes >> 20U));
+  }
+  return parse_printed(text, syntax, room);
 }
 
 }  // namespace
@@ -208,11 +230,8 @@ Expr Parser::suffixes(Expr base) {
 }
 
 Expr Parser::selection(Expr base) {
-  const Cell cell = cell_of(base);
-  if (cell.kind == Kind::reference && (name_in(cell) == "MY"_attr || name_in(cell) == "TARGET"_attr)) {
-    return make_reference(name_in(cell), name());
-  }
-  return checked(operation(Form::selection, std::move(base), make_reference(name())));
+  if (const auto prefix = as_prefix(cell_of(base))) return reference_to(name(), prefix);
+  return checked(operation(Form::selection, std::move(base), reference_to(name())));
 }
 
 Expr Parser::primary() {
@@ -228,7 +247,7 @@ Expr Parser::bracketed() {
   const Level level(*this);
   if (accept('{')) return list();
   if (accept('[')) return checked(make_ad(attributes()));
-  if (accept('.')) return operation(Form::root_selection, make_reference(name()));
+  if (accept('.')) return operation(Form::root_selection, reference_to(name()));
   if (!accept('(')) refuse("a value");
   Expr inner = expression();
   expect(')');
@@ -252,7 +271,7 @@ Expr Parser::number(bool negative) {
 
 Expr Parser::reference_or_call() {
   const Token word = take();
-  if (!accept('(')) return make_reference(interned(word));
+  if (!accept('(')) return reference_to(word);
   if (name_of(word).size() > limits::name_bytes) {
     throw SyntaxError(word.offset, "this name is too long for a function", ErrorCode::limit_exceeded);
   }
@@ -291,14 +310,16 @@ Ad Parser::attributes() {
 
 Attribute Parser::assignment() {
   if (depth_ == 0) tokens_ = 0;
-  const Name assigned = name();
+  const Token word = name();
+  const Name assigned =
+      accepted(depth_ == 0 ? Name::from_input(name_of(word)) : intern_in(room_, name_of(word)), word);
   expect('=');
   return {assigned, expression()};
 }
 
-Name Parser::name() {
+Token Parser::name() {
   if (token_.type != Type::name) refuse("an attribute name");
-  return interned(take());
+  return take();
 }
 
 Token Parser::take() {
@@ -343,20 +364,20 @@ Expr Parser::checked(Expr made) const {
   return made;
 }
 
-Result<Expr> parse_printed(std::string_view text, Syntax syntax) {
+Result<Expr> parse_printed(std::string_view text, Syntax syntax, Room room) {
   try {
-    return Parser(text, syntax).whole_expression();
+    return Parser(text, syntax, room).whole_expression();
   } catch (const SyntaxError& error) {
     return fail(error.located_in(text));
   }
 }
 
 Result<Expr> parse(std::string_view text, Syntax syntax) {
-  if (text.size() > limits::text_bytes) {
-    return fail(ErrorCode::limit_exceeded,
-                fmt::format("the expression is longer than {} MiB", limits::text_bytes >> 20U));
-  }
-  return parse_printed(text, syntax);
+  return parse_within_limit(text, syntax, Room::nested);
+}
+
+Result<Expr> parse_evaluated(std::string_view text) {
+  return parse_within_limit(text, Syntax::new_style, Room::evaluated);
 }
 
 }  // namespace kettle::classad

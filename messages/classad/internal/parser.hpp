@@ -9,7 +9,9 @@ namespace kettle::classad {
 /// Recursive descent, which throws SyntaxError.
 class Parser {
  public:
-  Parser(std::string_view text, Syntax syntax) : lexer_(text, syntax), token_(lexer_.next()) {}
+  /// `room` is for the names that nested ads define.
+  Parser(std::string_view text, Syntax syntax, Room room = Room::nested)
+      : lexer_(text, syntax), token_(lexer_.next()), room_(room) {}
 
   /// Each of these reads to the end of the text.
   Expr whole_expression();
@@ -33,7 +35,7 @@ class Parser {
   Expr list();
   Ad attributes();
   Attribute assignment();
-  Name name();
+  Token name();
 
   Token take();
   [[nodiscard]] bool at(char punctuation) const;
@@ -45,11 +47,14 @@ class Parser {
 
   Lexer lexer_;
   Token token_;
+  Room room_;
   std::size_t depth_ = 0;
   std::size_t tokens_ = 0;
 };
 
 /// `parse` without the limit on bytes, for text that the printer made and so may have lengthened.
-Result<Expr> parse_printed(std::string_view text, Syntax syntax);
+Result<Expr> parse_printed(std::string_view text, Syntax syntax, Room room = Room::nested);
+/// `parse` for what `eval` is given.
+Result<Expr> parse_evaluated(std::string_view text);
 
 }  // namespace kettle::classad

@@ -68,9 +68,9 @@ void Printer::part(Cell cell) {
       out_ += fidelity_ == Fidelity::exact ? exact_reltime_text(cell.real) : reltime_text(cell.real);
       out_ += "\")";
       break;
+    case Kind::reference:
     case Kind::my_reference:
-    case Kind::target_reference: out_.append(prefix_in(cell).text()).push_back('.'); [[fallthrough]];
-    case Kind::reference: name(name_in(cell).text()); break;
+    case Kind::target_reference: reference(cell, name_in(cell).text()); break;
     case Kind::string: string(string_in(cell)); break;
     case Kind::list:
       out_ += "{ ";
@@ -102,6 +102,11 @@ void Printer::ad(std::span<const Attribute> attributes) {
     part(cell_of(attribute.expr));
   }
   out_ += " ]";
+}
+
+void Printer::reference(Cell plain, std::string_view spelling) {
+  if (plain.kind != Kind::reference) out_.append(prefix_in(plain).text()).push_back('.');
+  name(spelling);
 }
 
 void Printer::real(double value) {
@@ -192,6 +197,7 @@ void Printer::operation(const Operation& node) {
       joined(node, "[");
       out_ += ']';
       break;
+    case Form::late_reference: reference(as_late(node).unbound, as_late(node).spelling); break;
   }
 }
 

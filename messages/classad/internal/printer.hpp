@@ -26,6 +26,7 @@ class Printer {
   void ad(std::span<const Attribute> attributes);
 
  private:
+  void reference(Cell plain, std::string_view spelling);
   void real(double value);
   void string(std::string_view text);
   void old_string(std::string_view text);

@@ -57,7 +57,9 @@ TEST(Name, GetsOneIdWhenThreadsInternItTogether) {
   std::size_t taken = 0;
   while (Name::from_input("invented" + std::to_string(taken))) ++taken;
   bool sound = taken > limits::names / 2 && taken < limits::names;
-  sound = sound && complaint(parse("NeverSeen > 1")).find("limit of 250000 names") != std::string::npos;
+  sound =
+      sound && complaint(parse_long_form("NeverSeen = 1")).find("limit of 250000 names") != std::string::npos;
+  sound = sound && answer("NeverSeen ?: [NeverNested = 1].NeverNested") == "1";
   sound = sound && Name::from_input("KNOWNbefore") == known && Name("Composed").text() == "Composed";
   while (numbered("composed", taken).text() != "_TooManyNames") ++taken;
   sound = sound && "FirstUsedAfterwards"_attr.text() == "FirstUsedAfterwards";
@@ -66,6 +68,69 @@ TEST(Name, GetsOneIdWhenThreadsInternItTogether) {
 
 TEST(NameDeathTest, AFullTableRefusesOnlyNewNamesFromOutside) {
   EXPECT_EXIT(fill_the_table_and_exit(), testing::ExitedWithCode(0), "");
+}
+
+[[noreturn]] void invent_names_in_expressions_and_exit() {
+  const Expr defining = parsed(R"(eval(strcat("[evaluated", N, " = 1]")))");
+  const auto evaluates = [&](std::size_t number) {
+    return !evaluate(defining, ad_from("N = " + std::to_string(number))).is_error();
+  };
+  const auto nests = [](std::size_t number) {
+    return parse("[nested" + std::to_string(number) + " = 1]").has_value();
+  };
+  const auto is_listed = [](std::size_t number) {
+    return !references(parsed("listed" + std::to_string(number)), {}).any;
+  };
+  const auto fills_own_room = [](const auto& fits) {
+    std::size_t taken = 0;
+    while (fits(taken)) ++taken;
+    return taken > limits::names_in_room / 2 && taken <= limits::names_in_room;
+  };
+  const bool sound = fills_own_room(evaluates) && fills_own_room(nests) && fills_own_room(is_listed);
+  std::size_t taken = 0;
+  while (Name::from_input("invented" + std::to_string(taken))) ++taken;
+  std::_Exit(sound && taken > limits::names - limits::names_in_room ? 0 : 1);
+}
+
+TEST(NameDeathTest, NamesInsideExpressionsLeaveTheRoomForAttributesAlone) {
+  EXPECT_EXIT(invent_names_in_expressions_and_exit(), testing::ExitedWithCode(0), "");
+}
+
+TEST(Reference, AddsNoNameAndKeepsItsSpelling) {
+  for (const std::string text : {"UnSeen", "My.UnSeen", "tarGET.UnSeen", "[  ].UnSeen", ".UnSeen",
+                                 "'Un Seen'", "eval(\"UnSeen\")", "eval(strcat(\"Un\",\"Seen\"))"}) {
+    const Ad ad = ad_from("A = " + text);
+    EXPECT_EQ(to_long_form(ad), "A = " + text + "\n");
+    EXPECT_TRUE(evaluate("A"_attr, ad).is_undefined()) << text;
+    EXPECT_EQ(project(ad, std::array{"A"_attr}), ad);
+    EXPECT_THAT(references(parsed(text), {}, UnknownNames::left_out).target, testing::IsEmpty()) << text;
+  }
+  EXPECT_EQ(answer("unresolved(A)", ad_from("A = UnSeen.Deeper")), "\"UnSeen.Deeper\"");
+  EXPECT_EQ(Name::find("UnSeen"), std::nullopt);
+  EXPECT_EQ(Name::find("Un Seen"), std::nullopt);
+  EXPECT_THAT(complaint(parse(std::string(limits::name_bytes + 1, 'n'))), HasSubstr("longer than 255"));
+}
+
+TEST(Reference, FindsANameThatIsDefinedAfterItWasParsed) {
+  const Expr early = parsed("TARGET.DefinedLater + definedLATER");
+  const Ad job = ad_from("A = MY.DefinedLater");
+  EXPECT_TRUE(evaluate(early, {}).is_undefined());
+  EXPECT_NE(early, parsed("TARGET.DefinedLater + NotDefinedLater"));
+  EXPECT_NE(early, parsed("MY.DefinedLater + definedLATER"));
+
+  Ad slot = ad_from("DefinedLater = 2");
+  EXPECT_EQ(evaluate(early, {}, {.target = &slot}), Value(4));
+  EXPECT_EQ(early, parsed("TARGET.DefinedLater + DefinedLater"));
+  slot.update(job);
+  EXPECT_EQ(project(slot, std::array{"A"_attr}), slot);
+  EXPECT_EQ(answer("eval(\"[MadeMeanwhile = 3]\").MadeMeanwhile"), "3");
+}
+
+TEST(References, ListANameThatNoAdHasYet) {
+  const References found = references(parsed("TARGET.OnlyElsewhere && MY.NotHereYet"), {});
+  EXPECT_EQ(listed(found.target), "OnlyElsewhere");
+  EXPECT_EQ(listed(found.own), "NotHereYet");
+  EXPECT_FALSE(found.any);
 }
 
 TEST(Value, ConvertsOnlyBetweenBooleansAndNumbers) {

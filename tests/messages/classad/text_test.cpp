@@ -3,6 +3,7 @@
 #include <msgpack.hpp>
 
 #include "messages/classad/json.hpp"
+#include "messages/classad/limits.hpp"
 #include "messages/classad/new_form.hpp"
 #include "messages/classad/packing.hpp"
 #include "tests/messages/classad/helpers.hpp"
@@ -129,11 +130,37 @@ TEST(Packing, UsesMsgpacksOwnTypesAndKeepsAWholeRealAReal) {
   EXPECT_EQ(unpacked(bytes).value(), ad);
 }
 
+TEST(Packing, SendsConstantListsAndAdsAsArraysAndMaps) {
+  const std::string deepest = repeated("{", 16) + repeated("}", 16);
+  for (const auto& [text, packed] : std::initializer_list<std::pair<std::string, std::string>>{
+           {"{}", "\220"},
+           {"{1, [c = {true}; b = \"x\"]}", "\222\001\202\241b\241x\241c\221\303"},
+           {"{error}", "\221\307\005\001error"},
+           {"{b}", "\307\005\001{ b }"},
+           {deepest, repeated("\221", 15) + "\220"},
+           {"{" + deepest + "}", "\307\104\001" + repeated("{ ", 17) + repeated(" }", 17)},
+       }) {
+    const Ad ad = ad_from("a = " + text);
+    std::string bytes;
+    pack(ad, bytes);
+    EXPECT_EQ(bytes, "\201\241a" + packed) << text;
+    EXPECT_EQ(unpacked(bytes).value(), ad) << text;
+  }
+}
+
+TEST(Packing, HoldsArraysAndMapsToTheLimitsOfAnExpression) {
+  EXPECT_THAT(complaint(unpacked("\201\241a" + repeated("\221\201\241a", limits::nesting) + "\001")),
+              HasSubstr("more than 500 deep"));
+  EXPECT_THAT(complaint(unpacked(std::string("\201\241a\335\0\004\0\0"sv) + repeated("\001", 0x40000))),
+              HasSubstr("more than 250000 terms"));
+}
+
 TEST(Packing, RefusesWhatIsNotAnAd) {
   for (const auto& [bytes, message] : Pairs{
            {"\220", "must be a map"},
            {"\201\001\001", "keys must be strings"},
-           {"\201\241a\220", "attribute a: expected nil"},
+           {"\201\241a\304\001a", "attribute a: expected nil"},
+           {"\201\241a\221\201\001\001", "attribute a: an ad's keys must be strings"},
            {"\201\241a\324\002a", "attribute a: expected nil"},
            {"\201\241a\324\001(", "attribute a: column 2"},
            {"\201\241a\317\377\377\377\377\377\377\377\377", "does not fit"},
