@@ -133,7 +133,10 @@ Result<> report(const Submitted& submitted, Submission& submission, const Argume
 }
 
 Result<> submit_all(std::vector<Submission> submissions, const Arguments& arguments, Console& console) {
-  if (submissions.empty()) return {};
+  if (submissions.empty()) {
+    if (arguments.has("json")) console.print("{\"cluster\": null, \"jobs\": 0}\n");
+    return {};
+  }
   const Home home = Home::for_finding();
   auto client = Client::connect(home);
   if (!client) return fail(client.error());

@@ -7,13 +7,13 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <filesystem>
 
 #include "runtime/files/descriptor.hpp"
 #include "runtime/files/io.hpp"
+#include "runtime/platform/detached.hpp"
 
 namespace kettle::cli {
 namespace {
@@ -101,12 +101,11 @@ std::vector<std::string> LocalHost::glob(const std::string& pattern) {
 }
 
 Result<std::string> LocalHost::run(const std::vector<std::string>& command, std::size_t max_bytes) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail(system_error("cannot run " + command[0], errno));
-  const Descriptor reading(ends[0]);
-  const auto child = spawn(command, Descriptor(ends[1]).get());
+  auto pipe = platform::make_pipe();
+  if (!pipe) return fail(pipe.error());
+  const auto child = spawn(command, Descriptor(std::move(pipe->writer)).get());
   if (!child) return fail(child.error());
-  auto output = read_all(reading.get(), max_bytes, "the output of " + command[0]);
+  auto output = read_all(pipe->reader.get(), max_bytes, "the output of " + command[0]);
   if (!output) ::kill(*child, SIGKILL);
   int status = 0;
   while (::waitpid(*child, &status, 0) < 0 && errno == EINTR) {

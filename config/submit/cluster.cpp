@@ -40,6 +40,7 @@ Cluster::Cluster(ClusterFacts facts, ClusterDescription description)
   description_.items.shrink_to_fit();
   StatementStart start;
   std::size_t work = 0;
+  std::size_t bytes = 0;
   for (const QueueStatement& statement : description_.statements) {
     if (job_count_of(statement) > 0) {
       templates_.push_back(std::make_unique<JobTemplate>(facts_, description_, statement, start));
@@ -47,6 +48,11 @@ Cluster::Cluster(ClusterFacts facts, ClusterDescription description)
       work += templates_.back()->work();
       if (work > limits::work_per_submission)
         refuse_excess("the queue statements together take too much work");
+      bytes += templates_.back()->bytes();
+      if (bytes > limits::compiled_bytes) {
+        refuse_excess(fmt::format("the queue statements together take more memory than the limit of {} bytes",
+                                  limits::compiled_bytes));
+      }
     }
     start = after(start, statement);
   }

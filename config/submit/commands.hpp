@@ -25,6 +25,22 @@ enum class ValueType : std::uint8_t {
   expression,
 };
 
+/// What Kettle does about a command.
+struct Support {
+  enum class Level : std::uint8_t {
+    /// It has its effect, which may be only to label the job or to feed matching.
+    honoured,
+    /// A convenience that Kettle lacks. The job runs without it, after a warning.
+    ignored,
+    /// The job would not run as written without it.
+    refused,
+  };
+
+  Level level;
+  /// The blank-separated values that ask for just what Kettle does anyway.
+  std::string_view unless;
+};
+
 /// One row of the table from which parsing, spelling suggestions and the reference page all come.
 struct Command {
   std::string_view name;
@@ -32,6 +48,7 @@ struct Command {
   std::string_view aliases;
   ValueType type = ValueType::text;
   std::string_view attribute;
+  Support support;
   std::string_view help;
   /// A rule of its own translates it. Otherwise its value, read as `type`, becomes `attribute`.
   bool has_rule = false;

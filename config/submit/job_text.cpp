@@ -12,6 +12,7 @@ namespace kettle::submit {
 namespace {
 
 using classad::Ad;
+using classad::Expr;
 using classad::Name;
 
 constexpr std::string_view match_mark = "$$(";
@@ -36,17 +37,55 @@ Result<NamedValues> to_variables(const Entries& entries) {
   return variables;
 }
 
-bool has_match_mark(const classad::Expr& expr) {
-  const classad::Value* literal = expr.literal();
-  return literal != nullptr && literal->as_string().value_or("").find(match_mark) != std::string_view::npos;
+bool has_match_mark(std::string_view text) { return text.find(match_mark) != std::string_view::npos; }
+
+/// The length of the string or quoted name that `text`, in the new syntax, begins with.
+std::size_t quoted_length(std::string_view text) {
+  std::size_t at = 1;
+  while (at < text.size() && text[at] != text.front()) at += text[at] == '\\' ? 2 : 1;
+  return std::min(at + 1, text.size());
 }
 
 class MatchFiller {
  public:
   MatchFiller(const Ad& job, const Ad& slot, UnixSeconds now) : job_(job), slot_(slot), now_(now) {}
 
+  /// Nothing if none of its strings has a reference.
+  std::optional<Expr> filled(const Expr& expr) {
+    if (const classad::Value* literal = expr.literal()) {
+      if (const auto text = literal->as_string()) {
+        return has_match_mark(*text) ? std::optional(Expr(fill(*text))) : std::nullopt;
+      }
+      if (literal->as_real() || literal->as_boolean()) return std::nullopt;
+    }
+    const std::string text = to_text(expr, syntax);
+    if (!has_match_mark(text)) return std::nullopt;
+    return or_refuse(classad::parse(fill_strings(text), syntax));
+  }
+
+ private:
+  static constexpr auto syntax = classad::Syntax::new_style;
+
+  /// Each string is filled by itself, so that a quote in a machine's value stays text.
+  std::string fill_strings(std::string_view text) {
+    std::string result;
+    for (std::size_t at = text.find_first_of("\"'"); at != std::string_view::npos;
+         at = text.find_first_of("\"'")) {
+      const std::string_view quoted = text.substr(at, quoted_length(text.substr(at)));
+      result += text.substr(0, at);
+      if (quoted.starts_with('"') && has_match_mark(quoted)) {
+        const classad::Value value = classad::evaluate(or_refuse(classad::parse(quoted, syntax)), {});
+        result += to_text(Expr(fill(value.as_string().value_or(""))), syntax);
+      } else {
+        result += quoted;
+      }
+      text.remove_prefix(at + quoted.size());
+    }
+    return result.append(text);
+  }
+
   std::string fill(std::string_view text) {
-    std::string filled;
+    std::string result;
     for (std::size_t at = text.find(match_mark); at != std::string_view::npos; at = text.find(match_mark)) {
       const std::string_view rest = text.substr(at + match_mark.size());
       const bool is_expression = rest.starts_with('[');
@@ -55,15 +94,14 @@ class MatchFiller {
       const std::string value =
           is_expression ? expression(rest.substr(1, end - 1)) : attribute(rest.substr(0, end));
       bytes_ += value.size();
-      if (bytes_ + trace_.steps > limits::work_per_job)
+      if (bytes_ + trace_.steps > limits::work_per_match)
         refuse_excess("its $$() references take too much work");
-      filled.append(text.substr(0, at)).append(value);
+      result.append(text.substr(0, at)).append(value);
       text = rest.substr(end + (is_expression ? 2 : 1));
     }
-    return filled.append(text);
+    return result.append(text);
   }
 
- private:
   std::string expression(std::string_view text) {
     const auto parsed = classad::parse(text);
     if (!parsed)
@@ -101,6 +139,11 @@ class MatchFiller {
 };
 
 }  // namespace
+
+std::string_view constant_string(Name name, const Ad& job) {
+  const Expr* expr = job.find(name);
+  return expr != nullptr && expr->literal() != nullptr ? expr->literal()->as_string().value_or("") : "";
+}
 
 Result<std::vector<std::string>> arguments_of(const Ad& job) {
   const auto quoted = text_of("Arguments"_attr, job);
@@ -168,9 +211,9 @@ Result<Ad> substitute_match(Ad job, const Ad& slot, UnixSeconds now) {
   MatchFiller filler(job, slot, now);
   for (const Ad* layer = &job; layer != nullptr; layer = layer->parent().get()) {
     for (const classad::Attribute& each : layer->own()) {
-      if (!has_match_mark(each.expr) || job.find(each.name) != &each.expr) continue;
+      if (job.find(each.name) != &each.expr) continue;
       try {
-        changes.set(each.name, filler.fill(each.expr.literal()->as_string().value_or("")));
+        if (auto filled = filler.filled(each.expr)) changes.set(each.name, std::move(*filled));
       } catch (const Fault& fault) {
         return fail(fault.code, fmt::format("Cannot expand $$() in {}: {}", each.name.text(), fault.what()));
       }

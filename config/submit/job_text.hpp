@@ -13,6 +13,9 @@ namespace kettle::submit {
 
 using NamedValues = std::vector<std::pair<std::string, std::string>>;
 
+/// Empty unless the attribute is a constant string. It evaluates nothing, and points into the ad.
+std::string_view constant_string(classad::Name name, const classad::Ad& job);
+
 /// From `Arguments` or `Args`, without the program's name.
 Result<std::vector<std::string>> arguments_of(const classad::Ad& job);
 /// From `Environment` or `Env`.
@@ -27,7 +30,7 @@ Result<NamedValues> parse_remaps(std::string_view text);
 std::vector<std::string> split_file_list(std::string_view list);
 
 /// The job with every `$$(...)` filled in from the slot that it was matched with. The error is fit to be a
-/// hold reason. A job that has none costs only a scan of its strings.
+/// hold reason. A job that has none costs a scan of its text, which is less than sending it does.
 Result<classad::Ad> substitute_match(classad::Ad job, const classad::Ad& slot, UnixSeconds now);
 
 }  // namespace kettle::submit

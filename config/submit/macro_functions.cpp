@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "config/submit/fault.hpp"
+#include "config/submit/work.hpp"
 
 namespace kettle::submit {
 namespace {
@@ -150,6 +151,7 @@ std::vector<std::string> MacroFunctions::choices(std::string_view arguments) {
   std::vector<std::string> found;
   for (std::size_t start = 0; start < list.size();) {
     const std::size_t end = std::min(list.find(',', start), list.size());
+    expander_.spend(work::per_piece);
     found.emplace_back(trim(std::string_view(list).substr(start, end - start)));
     start = end + 1;
   }

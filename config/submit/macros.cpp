@@ -9,14 +9,13 @@
 #include "config/submit/fault.hpp"
 #include "config/submit/limits.hpp"
 #include "config/submit/macro_functions.hpp"
+#include "config/submit/work.hpp"
 #include "messages/classad/evaluate.hpp"
 
 namespace kettle::submit {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-constexpr std::size_t work_per_reference = 32;
-constexpr std::size_t work_per_evaluation_step = 8;
 
 enum class BuiltIn : std::uint8_t {
   cluster,
@@ -128,7 +127,11 @@ MacroTable::MacroTable(const QueueStatement& statement) {
     refuse_excess(fmt::format("a statement may have at most {} commands and {} variables", limits::commands,
                               limits::variables));
   }
-  for (const SubmitCommand& command : statement.commands) define(trim(command.key), trim(command.value));
+  for (const SubmitCommand& command : statement.commands) {
+    define(trim(command.key), trim(command.value));
+    if (work_ > limits::work_per_statement) refuse_excess("the keys of one statement take too much work");
+  }
+  work_ += statement.variables.size() * work::per_key;
   for (const std::string& variable : statement.variables) macros_[index_for(variable)].field = field_count_++;
   if (statement.variables.empty() && statement.item_count > 0)
     macros_[index_for("Item")].field = field_count_++;
@@ -156,6 +159,7 @@ std::size_t MacroTable::define(std::string_view key, std::string_view value) {
   std::string whole = replace_self_references(macro.key, value, macro.value);
   check_length(whole);
   bytes_ = bytes_ - macro.value.size() + whole.size();
+  work_ += key.size() + value.size() + whole.size() + work::per_key;
   macro.value = std::move(whole);
   if (bytes_ > limits::statement_bytes) {
     refuse_excess(fmt::format("the commands together pass the limit of {} bytes", limits::statement_bytes));
@@ -195,21 +199,29 @@ bool Expander::is_defined(std::string_view name) {
 }
 
 classad::Value Expander::evaluate(std::string_view text) {
-  if (const auto number = to_integer(text)) return *number;
-  spend(text.size() * work_per_evaluation_step);
+  if (const auto number = whole_number(text)) return *number;
+  spend(work::of_parsing(text));
   const auto parsed = classad::parse(text);
   if (!parsed) return classad::Value::error();
   classad::Trace trace;
   classad::Value value =
       classad::evaluate(*parsed, {}, {.now = facts_.submitted_at, .trace = &trace, .seed = random()});
   varies_ |= trace.volatile_result && job_.several_jobs;
-  spend(trace.steps * work_per_evaluation_step);
+  spend(trace.steps * work::per_evaluation_step);
   return value;
 }
 
 void Expander::spend(std::size_t work) {
   spent_ += work;
-  if (spent_ > limits::work_per_job) refuse_excess("expanding the macros of one job takes too much work");
+  WorkMeter::charge(work);
+  if (spent_ > limit_) check_work(spent_, limit_);
+}
+
+void Expander::check_work(std::size_t work, std::size_t limit) const {
+  if (work <= limit + job_.item.size() * limits::work_per_item_byte) return;
+  refuse_excess(limit == limits::work_per_job
+                    ? "making each job takes too much work. Keep long values the same for every job"
+                    : "expanding the macros takes too much work");
 }
 
 void Expander::append(std::string& out, std::string_view text) {
@@ -218,7 +230,7 @@ void Expander::append(std::string& out, std::string_view text) {
         fmt::format("macros nest more than {} deep{}", limits::macro_depth,
                     innermost_ != nullptr ? ": does " + quote(innermost_->key) + " refer to itself?" : ""));
   }
-  spend(text.size() + work_per_reference);
+  spend(text.size() + work::per_reference);
   for (std::size_t dollar = text.find('$'); dollar != npos; dollar = text.find('$')) {
     out += text.substr(0, dollar);
     text.remove_prefix(dollar + 1);
@@ -242,7 +254,7 @@ std::size_t Expander::append_reference(std::string& out, std::string_view text) 
   while (open < text.size() && (is_letter(text[open]) || text[open] == '_')) ++open;
   if (open == text.size() || text[open] != '(') return 0;
   const auto close = closing_parenthesis(text.substr(open));
-  spend(close.value_or(text.size()) + work_per_reference);
+  spend(close.value_or(text.size()) + work::per_reference);
   if (!close) return 0;
   const std::string_view body = text.substr(open + 1, *close - 1);
   const bool known =

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "config/submit/cluster.hpp"
+#include "config/submit/limits.hpp"
 #include "config/submit/words.hpp"
 
 namespace kettle::submit {
@@ -40,6 +41,8 @@ class MacroTable {
   [[nodiscard]] std::span<const Macro> all() const { return macros_; }
   [[nodiscard]] std::size_t field_count() const { return field_count_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  /// What defining them all took.
+  [[nodiscard]] std::size_t work() const { return work_; }
 
  private:
   std::size_t index_for(std::string_view key);
@@ -48,6 +51,7 @@ class MacroTable {
   MapIgnoringCase<std::size_t> index_;
   std::size_t field_count_ = 0;
   std::size_t bytes_ = 0;
+  std::size_t work_ = 0;
 };
 
 /// What the built-in macros are for one job, and which of them differ within its statement.
@@ -89,8 +93,11 @@ class Expander {
   [[nodiscard]] bool varies() const { return varies_; }
   void set_varies(bool varies) { varies_ = varies; }
 
-  /// Counts work towards the job's limit.
+  /// Counts work towards the limit, which is a statement's until `limit_to_one_job`.
   void spend(std::size_t work);
+  void limit_to_one_job() { limit_ = limits::work_per_job; }
+  /// Throws if `work` is more than `limit` and the item's allowance.
+  void check_work(std::size_t work, std::size_t limit) const;
   [[nodiscard]] std::size_t spent() const { return spent_; }
   /// It must have all its functions.
   void observe(const MacroObserver& observer) { observer_ = &observer; }
@@ -115,6 +122,7 @@ class Expander {
   bool varies_ = false;
   int depth_ = 0;
   std::size_t spent_ = 0;
+  std::size_t limit_ = limits::work_per_statement;
   /// Random draws depend on the key being expanded, and not on which others have been.
   std::string_view root_key_;
   const Macro* innermost_ = nullptr;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "config/submit/commands.hpp"
+#include "config/submit/fault.hpp"
 #include "config/submit/job_text.hpp"
 #include "config/submit/universe.hpp"
 #include "config/submit/words.hpp"
@@ -15,37 +17,21 @@ namespace {
 using classad::Ad;
 using classad::Name;
 
-/// Refused unless their attribute is absent or a constant false.
-constexpr std::string_view refused_commands =
-    "container_image docker_image periodic_hold periodic_release periodic_remove periodic_vacate "
-    "allowed_job_duration allowed_execute_duration checkpoint_exit_code checkpoint_destination "
-    "max_materialize max_idle concurrency_limits deferral_time cron_minute cron_hour cron_day_of_month "
-    "cron_month cron_day_of_week retry_request_memory retry_request_memory_max output_destination "
-    "output_directory transfer_plugins public_input_files remote_initialdir mount_under_scratch "
-    "encrypt_execute_directory skip_if_dataflow noop_job primary_unix_group use_x509userproxy x509userproxy "
-    "use_scitokens scitokens_file use_oauth_services";
-
-/// Refused through another command's attribute.
-constexpr std::string_view refused_variants = "concurrency_limits_expr retry_request_memory_increase";
-
-constexpr std::string_view ignored_commands =
-    "notification stream_input stream_output stream_error leave_in_queue accounting_group "
-    "accounting_group_user nice_user max_transfer_input_mb max_transfer_output_mb copy_to_spool manifest "
-    "remove_kill_sig hold_kill_sig kill_sig_timeout max_job_retirement_time job_lease_duration "
-    "keep_claim_idle next_job_start_delay job_machine_attrs match_list_length log_xml dagman_log "
-    "job_ad_information_attrs ulog_execute_attrs starter_debug starter_log coresize stack_size run_as_owner "
-    "want_io_proxy want_job_networking";
-
 struct Refusal {
   std::string_view command;
   Name attribute;
+  std::string_view unless;
 };
 
 const std::vector<Refusal>& refusals() {
   static const auto all = [] {
     std::vector<Refusal> found;
-    for (const std::string_view name : split(refused_commands, " ")) {
-      found.push_back({name, Name::built_in(find_command(name)->attribute)});
+    for (const CommandGroup& group : command_groups()) {
+      for (const Command& command : group.commands) {
+        // One with no attribute is refused through that of another command.
+        if (command.support.level != Support::Level::refused || command.attribute.empty()) continue;
+        found.push_back({command.name, Name::built_in(command.attribute), command.support.unless});
+      }
     }
     return found;
   }();
@@ -58,44 +44,62 @@ std::array<Refusal, 3> attributes_with_paths() {
            {"input", "In"_attr}}};
 }
 
-tl::unexpected<Error> lacks(std::string_view command, std::string_view feature) {
-  return fail(ErrorCode::unsupported, fmt::format("{}: Kettle does not support {}", command, feature));
+[[noreturn]] void lacks(std::string_view command, std::string_view feature) {
+  Fault fault(ErrorCode::unsupported, fmt::format("Kettle does not support {}", feature));
+  fault.key = command;
+  throw fault;
 }
 
-bool asks_for_something(const classad::Expr* expr) {
-  if (expr == nullptr) return false;
+/// Whether the attribute is absent, or a constant among the blank-separated `values`.
+bool is_unset_or(std::string_view values, Name attribute, const Ad& job) {
+  const classad::Expr* expr = job.find(attribute);
+  if (expr == nullptr) return true;
   const classad::Value* literal = expr->literal();
-  return literal == nullptr || !(literal->is_undefined() || *literal == classad::Value(false) ||
-                                 is_one_of(literal->as_string().value_or("true"), "false"));
+  return literal != nullptr && (literal->is_undefined() || is_one_of(to_plain_text(*literal), values));
 }
 
-Result<> check_transfers(const Ad& job) {
-  const std::string when = classad::string_of("WhenToTransferOutput"_attr, job).value_or("ON_EXIT");
-  if (!equal_ignoring_case(when, "ON_EXIT")) return lacks("when_to_transfer_output", printable(when));
+void require_vanilla(const Ad& job) {
+  const classad::Expr* expr = job.find("JobUniverse"_attr);
+  if (expr == nullptr) return;
+  if (expr->literal() == nullptr) lacks("universe", "a universe that is an expression");
+  const auto universe =
+      static_cast<Universe>(expr->literal()->as_integer().value_or(static_cast<int>(Universe::vanilla)));
+  if (universe != Universe::vanilla) lacks("universe", fmt::format("the {} universe", name_of(universe)));
+}
+
+void require_plain_transfers(const Ad& job) {
+  if (const Name when = "WhenToTransferOutput"_attr; !is_unset_or("ON_EXIT", when, job)) {
+    const std::string_view value = constant_string(when, job);
+    lacks("when_to_transfer_output", value.empty() ? "any value but ON_EXIT" : printable(value));
+  }
   for (const Refusal& each : attributes_with_paths()) {
-    const classad::Value value = classad::evaluate(each.attribute, job);
-    const std::string_view paths = value.as_string().value_or("");
+    const std::string_view paths = constant_string(each.attribute, job);
     if (paths.find("://") == std::string_view::npos) continue;
     for (const std::string_view path : split(paths, ",;=")) {
-      if (!url_scheme(path).empty()) return lacks(each.command, "transferring a URL, such as " + quote(path));
+      if (!url_scheme(path).empty()) lacks(each.command, "transferring a URL, such as " + quote(path));
     }
   }
-  return {};
 }
 
 }  // namespace
 
-Result<> check_supported(const Ad& job) {
-  const auto universe = static_cast<Universe>(
-      classad::integer_of("JobUniverse"_attr, job).value_or(static_cast<int>(Universe::vanilla)));
-  if (universe != Universe::vanilla)
-    return lacks("universe", fmt::format("the {} universe", name_of(universe)));
+void require_supported(const Ad& job) {
+  require_vanilla(job);
   for (const Refusal& refusal : refusals()) {
-    if (asks_for_something(job.find(refusal.attribute))) {
-      return lacks(refusal.command, "this command, and the job would not run as written without it");
+    if (!is_unset_or(refusal.unless, refusal.attribute, job)) {
+      lacks(refusal.command, "this command, and the job would not run as written without it");
     }
   }
-  return check_transfers(job);
+  require_plain_transfers(job);
+}
+
+Result<> check_supported(const Ad& job) {
+  try {
+    require_supported(job);
+    return {};
+  } catch (const Fault& fault) {
+    return fail(fault.to_error());
+  }
 }
 
 bool support_depends_on(std::span<const Name> attributes) {
@@ -120,13 +124,6 @@ bool is_protected(Name name) {
                                    "LastJobStatus"_attr,
                                    "EnteredCurrentStatus"_attr};
   return std::ranges::find(names, name) != names.end();
-}
-
-Support support_of(const Command& command) {
-  if (is_one_of(command.name, refused_commands) || is_one_of(command.name, refused_variants)) {
-    return Support::refused;
-  }
-  return is_one_of(command.name, ignored_commands) ? Support::ignored : Support::honoured;
 }
 
 }  // namespace kettle::submit

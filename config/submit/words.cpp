@@ -1,7 +1,6 @@
 #include "config/submit/words.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace kettle::submit {
 
@@ -18,13 +17,6 @@ bool is_one_of(std::string_view word, std::string_view choices) {
     choices.remove_prefix(std::min(choice.size() + 1, choices.size()));
   }
   return false;
-}
-
-std::optional<std::int64_t> to_integer(std::string_view text) {
-  std::int64_t number = 0;
-  const char* const end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, number);
-  return parsed.ec == std::errc{} && parsed.ptr == end ? std::optional(number) : std::nullopt;
 }
 
 std::string quote(std::string_view text) {

@@ -11,6 +11,7 @@
 
 #include "messages/error.hpp"
 #include "messages/text.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle::submit {
 
@@ -23,7 +24,6 @@ bool is_name(std::string_view text);
 bool starts_ignoring_case(std::string_view text, std::string_view prefix);
 /// Whether `word` is among the blank-separated `choices`, in any case.
 bool is_one_of(std::string_view word, std::string_view choices);
-std::optional<std::int64_t> to_integer(std::string_view text);
 /// Users' text for a message: in quotes, printable, and cut short if it is long.
 std::string quote(std::string_view text);
 /// Without the double quotes around it, if it has them.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "config/submit/work.hpp"
 #include "messages/classad/packing.hpp"
 #include "messages/classad/references.hpp"
 #include "messages/text.hpp"
@@ -16,6 +17,8 @@ namespace {
 constexpr std::size_t visits_per_page = 1500;
 constexpr std::size_t steps_per_page = 150'000;
 constexpr std::size_t bytes_per_page = std::size_t{512} << 10U;
+/// The work of making a job that takes as long as a visit.
+constexpr std::size_t work_per_visit = 1024;
 
 constexpr std::size_t max_attributes = 10'000;
 /// Stands for a node, which owns no job: its account is blank, and so would read as root's.
@@ -157,7 +160,7 @@ std::optional<bool> JobFilter::verdict_on_all(const submit::Cluster& cluster, Jo
   common.update(changes);
   hide_from_asker(cluster, common);
 
-  const classad::References read = classad::references(*constraint_, common);
+  const classad::References read = classad::references(*constraint_, common, classad::UnknownNames::left_out);
   const auto varies = [&](classad::Name name) {
     return std::binary_search(segment.varying.begin(), segment.varying.end(), name) &&
            changes.find(name) == nullptr;
@@ -176,8 +179,9 @@ std::optional<bool> JobFilter::verdict_on_all(const submit::Cluster& cluster, Jo
 
 std::optional<classad::Ad> JobFilter::select(const submit::Cluster& cluster, Proc proc,
                                              const classad::Ad& changes, PageBudget& budget) const {
-  budget.charge_visit();
+  const submit::WorkMeter meter;
   classad::Ad job = job_ad(cluster, proc, changes);
+  budget.charge_visit(1 + meter.spent() / work_per_visit);
   hide_from_asker(cluster, job);
   if (!constraint_) return job;
 

@@ -125,8 +125,8 @@ class Adviser {
     }
     advise_on_text(command, macro);
     advise_on_value(command.name, macro, value);
-    if (!draft_.request.any_feature && support_of(command) == Support::ignored &&
-        !is_one_of(value, "false never 0")) {
+    if (!draft_.request.any_feature && command.support.level == Support::Level::ignored &&
+        !is_one_of(value, command.support.unless)) {
       warn("ignored", macro,
            fmt::format("{} is ignored: Kettle lacks that, and runs the job without it", command.name));
     }
@@ -147,7 +147,7 @@ class Adviser {
   }
 
   void advise_on_value(std::string_view command, const Macro& macro, const std::string& value) {
-    const std::int64_t number = to_integer(value).value_or(0);
+    const std::int64_t number = whole_number(value).value_or(0);
     if (command == "request_memory" && number > 0 && number <= small_memory_mib) {
       warn("small", macro,
            fmt::format("request_memory = {0} means {0} MB. Write {0}GB if that is meant, or else {0}MB",
@@ -162,7 +162,7 @@ class Adviser {
     } else if (command == "transfer_executable" && is_one_of(value, "no 0 off")) {
       warn("word", macro, fmt::format("{} counts as true, as in HTCondor. Write false", quote(value)));
     } else if (command == "machine_count" && number > 1 && !is_parallel()) {
-      warn("word", macro,
+      warn("ignored", macro,
            "machine_count has no effect outside the parallel universe. For more cores, write request_cpus");
     }
   }
@@ -173,10 +173,14 @@ class Adviser {
   }
 
   void advise_on_attribute(const Macro& macro) {
-    const auto name = classad::Name::find(std::string_view(macro.key).substr(attribute_prefix.size()));
+    const std::string_view spelling = std::string_view(macro.key).substr(attribute_prefix.size());
+    const auto name = classad::Name::find(spelling);
     if (name && is_protected(*name)) {
       warn("protected", macro,
            fmt::format("+{} is ignored: only the scheduler sets that attribute", name->text()));
+    } else if (is_one_of(spelling, "PreCmd PostCmd") && !draft_.request.any_feature && !macro.value.empty()) {
+      warn("ignored", macro,
+           fmt::format("+{} is not run: Kettle lacks that. Call it from the job's own script", spelling));
     }
   }
 

@@ -3,15 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "config/submit/fault.hpp"
+#include "messages/condor_release.hpp"
 
 namespace kettle::submit {
 namespace {
 
-/// The release of HTCondor whose submit language this is.
-constexpr std::array<std::int64_t, 3> language_version = {25, 7, 2};
 constexpr std::size_t deepest_nesting = 1000;
 
 std::optional<std::string_view> after_word(std::string_view text, std::string_view word) {
@@ -24,7 +22,7 @@ std::optional<bool> plain_truth(std::string_view text, Expander& expander) {
   if (is_one_of(text, "true yes")) return true;
   if (is_one_of(text, "false no")) return false;
   if (text.find_first_not_of("+-.0123456789") != std::string_view::npos) return std::nullopt;
-  const auto whole = to_integer(text);
+  const auto whole = whole_number(text);
   return whole ? *whole != 0 : expander.evaluate(text).as_boolean();
 }
 
@@ -33,12 +31,12 @@ bool test_version(std::string_view text) {
   const auto parts = split(text.substr(comparison.size()), ".");
   const bool valid =
       is_one_of(comparison, "< <= == != >= >") && parts.size() >= 2 && parts.size() <= 3 &&
-      std::ranges::all_of(parts, [](std::string_view part) { return to_integer(part).has_value(); });
+      std::ranges::all_of(parts, [](std::string_view part) { return whole_number(part).has_value(); });
   if (!valid) refuse("write a test of the version as in `if version >= 24.0`");
   for (std::size_t index = 0; index < parts.size(); ++index) {
-    const std::int64_t wanted = to_integer(parts[index]).value_or(0);
-    if (language_version[index] == wanted) continue;
-    return comparison == "!=" || comparison.starts_with(language_version[index] < wanted ? '<' : '>');
+    const std::int64_t wanted = whole_number(parts[index]).value_or(0);
+    if (condor_release[index] == wanted) continue;
+    return comparison == "!=" || comparison.starts_with(condor_release[index] < wanted ? '<' : '>');
   }
   return comparison.ends_with('=') && comparison != "!=";
 }

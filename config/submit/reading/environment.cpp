@@ -8,6 +8,25 @@ namespace {
 
 constexpr std::string_view environment_mark = "$ENV(";
 
+bool asks(std::string_view text) { return text.find(environment_mark) != std::string_view::npos; }
+
+/// As in `$ENV($(name))`.
+bool asks_by_macro(std::string_view text) {
+  for (std::size_t at = text.find(environment_mark); at != std::string_view::npos;
+       at = text.find(environment_mark)) {
+    text.remove_prefix(at + environment_mark.size());
+    text.remove_prefix(std::min(text.find_first_of("$)"), text.size()));
+    if (text.starts_with('$')) return true;
+  }
+  return false;
+}
+
+/// Whether a rule expands it, and not only other macros.
+bool is_read_by_a_rule(const Macro& macro) {
+  return find_command(macro.key) != nullptr || starts_ignoring_case(macro.key, attribute_prefix) ||
+         !custom_resource_of(macro.key).empty();
+}
+
 /// Finds out which variables the jobs ask for, so that no others are sent to the node and kept there.
 class Needs {
  public:
@@ -20,10 +39,17 @@ class Needs {
   void add(const QueueStatement& statement, StatementStart start) {
     const MacroTable macros(statement);
     const Macro* getenv = key_for(*find_command("getenv"), macros);
-    const bool items_ask = any_item_asks(statement, start);
+    const bool items_ask = any_item(asks, statement, start);
+    // A random draw depends on the key where the expansion began, so a name that is made of macros must be
+    // reached as the rules reach it. That takes longer, since every key that varies is expanded for every
+    // job.
+    const bool as_rules_do =
+        (items_ask && any_item(asks_by_macro, statement, start)) ||
+        std::ranges::any_of(macros.all(), [](const Macro& macro) { return asks_by_macro(macro.value); });
     for (const Macro& macro : macros.all()) {
-      const bool asks = macro.field ? items_ask : macro.value.find(environment_mark) != std::string::npos;
-      if (asks || &macro == getenv) expand_for_each_job(macros, macro, statement, start, &macro == getenv);
+      const bool has_mark = macro.field ? items_ask : asks(macro.value);
+      const bool wanted = as_rules_do ? is_read_by_a_rule(macro) : has_mark;
+      if (wanted || &macro == getenv) expand_for_each_job(macros, macro, statement, start, &macro == getenv);
     }
   }
 
@@ -39,10 +65,10 @@ class Needs {
   }
 
  private:
-  [[nodiscard]] bool any_item_asks(const QueueStatement& statement, StatementStart start) const {
+  [[nodiscard]] bool any_item(bool (*test)(std::string_view), const QueueStatement& statement,
+                              StatementStart start) const {
     for (std::size_t index = 0; index < statement.item_count; ++index) {
-      if (draft_.description.items[start.item + index].find(environment_mark) != std::string_view::npos)
-        return true;
+      if (test(draft_.description.items[start.item + index])) return true;
     }
     return false;
   }

@@ -3,38 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "config/submit/fault.hpp"
 #include "config/submit/limits.hpp"
 #include "config/submit/words.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle::submit {
 namespace {
-
-constexpr std::string_view byte_order_mark = "\uFEFF";
-
-struct OddCharacter {
-  std::string_view bytes;
-  std::string_view name;
-  std::string_view remedy;
-};
-
-constexpr auto odd_characters = std::to_array<OddCharacter>({
-    {"\u201C", "a smart quote (U+201C)", "type \" in its place"},
-    {"\u201D", "a smart quote (U+201D)", "type \" in its place"},
-    {"\u201E", "a smart quote (U+201E)", "type \" in its place"},
-    {"\u2018", "a smart quote (U+2018)", "type ' in its place"},
-    {"\u2019", "a smart quote (U+2019)", "type ' in its place"},
-    {"\u00A0", "a no-break space (U+00A0)", "type a space in its place"},
-    {"\u202F", "a narrow no-break space (U+202F)", "type a space in its place"},
-    {"\u3000", "an ideographic space (U+3000)", "type a space in its place"},
-    {"\u200B", "a zero-width space (U+200B)", "delete it"},
-    {byte_order_mark, "a byte-order mark (U+FEFF)", "delete it"},
-    {"\u2013", "an en dash (U+2013)", "type - in its place"},
-    {"\u2014", "an em dash (U+2014)", "type -- in its place"},
-    {"\u2212", "a minus sign (U+2212)", "type - in its place"},
-});
 
 void check_length(std::string_view line) {
   if (line.size() > limits::value_bytes) {
@@ -44,9 +20,7 @@ void check_length(std::string_view line) {
 
 }  // namespace
 
-Lines::Lines(std::string_view text) : rest_(text) {
-  if (rest_.starts_with(byte_order_mark)) rest_.remove_prefix(byte_order_mark.size());
-}
+Lines::Lines(std::string_view text) : rest_(without_byte_order_mark(text)) {}
 
 std::optional<std::string_view> Lines::next() {
   if (rest_.empty()) return std::nullopt;
@@ -82,10 +56,9 @@ std::optional<std::string> Lines::next_statement() {
 }
 
 std::optional<std::string> odd_character_in(std::string_view text) {
-  const auto* first = std::ranges::min_element(
-      odd_characters, {}, [text](const OddCharacter& each) { return text.find(each.bytes); });
-  if (text.find(first->bytes) == std::string_view::npos) return std::nullopt;
-  return fmt::format("{}: {}", first->name, first->remedy);
+  const Lookalike* found = lookalike_in(text);
+  if (found == nullptr) return std::nullopt;
+  return fmt::format("{} {}: {}", found->article, found->name, found->remedy);
 }
 
 bool has_trailing_comment(std::string_view value) {

@@ -45,7 +45,7 @@ std::optional<Slice> take_slice(std::string_view& text) {
   const auto take_number = [&inside] {
     const std::string_view part = inside.substr(0, inside.find(':'));
     inside.remove_prefix(std::min(part.size() + 1, inside.size()));
-    const auto number = to_integer(trim(part));
+    const auto number = whole_number(trim(part));
     if (!number && !trim(part).empty()) refuse("write a slice as [start:end:step], with whole numbers");
     return number;
   };

@@ -128,23 +128,13 @@ class Survey {
   }
 
   void check(const Ad& job, Checks checks) {
-    if (checks.support && !draft_.request.any_feature) require_support(job);
+    if (checks.support && !draft_.request.any_feature) require_supported(job);
     if (checks.folder) files_.check_folder(job);
     if (checks.executable)
       statement().executable_kib = std::max(statement().executable_kib, files_.check_executable(job));
     if (checks.inputs && checks_inputs_)
       statement().input_kib = std::max(statement().input_kib, files_.check_inputs(job));
     if (checks.outputs) files_.check_outputs(job);
-  }
-
-  static void require_support(const Ad& job) {
-    const auto supported = check_supported(job);
-    if (supported) return;
-    const std::string& message = supported.error().message;
-    const std::size_t colon = message.find(": ");
-    Fault fault(supported.error().code, message.substr(colon + 2));
-    fault.key = message.substr(0, colon);
-    throw fault;
   }
 
   void add_sample(Ad job) {

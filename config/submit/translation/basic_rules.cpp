@@ -32,7 +32,7 @@ constexpr auto signals = std::to_array<Signal>({
 
 std::string_view signal_name(std::string_view text) {
   for (const Signal& signal : signals) {
-    if (equal_ignoring_case(text, signal.name) || to_integer(text) == signal.number) return signal.name;
+    if (equal_ignoring_case(text, signal.name) || whole_number(text) == signal.number) return signal.name;
   }
   refuse(quote(text) + " is no signal: write a number, or a name such as SIGTERM");
 }
@@ -96,7 +96,7 @@ void set_submit_file(JobBuilder& job) {
 void set_universe(JobBuilder& job) {
   const std::string name = job.text("universe").value_or("vanilla");
   const auto* known = std::ranges::find_if(universes, [&name](const NamedUniverse& each) {
-    return equal_ignoring_case(name, each.name) || to_integer(name) == static_cast<int>(each.universe);
+    return equal_ignoring_case(name, each.name) || whole_number(name) == static_cast<int>(each.universe);
   });
   if (equal_ignoring_case(name, "standard")) refuse("the standard universe is gone: use vanilla");
   if (known == universes.end()) refuse(quote(name) + " is no universe. Most jobs want vanilla");

@@ -6,6 +6,7 @@
 
 #include "config/submit/commands.hpp"
 #include "config/submit/fault.hpp"
+#include "config/submit/work.hpp"
 
 namespace kettle::submit {
 
@@ -27,13 +28,15 @@ std::optional<std::string> JobBuilder::text(const Macro& macro) {
   std::string value = expander_.value_of(macro);
   if (value.empty()) return std::nullopt;
   if (value.find('\0') != std::string::npos) refuse("the value holds a NUL character");
+  const auto separators =
+      std::ranges::count_if(value, [](char c) { return is_blank(c) || c == ',' || c == ';'; });
+  expander_.spend(static_cast<std::size_t>(separators) * work::per_piece);
   return value;
 }
 
 Expr JobBuilder::parse(std::string_view text) {
-  constexpr std::size_t work_per_byte = 4;
-  expander_.spend(text.size() * work_per_byte);
-  if (const auto number = to_integer(text); number && !text.starts_with('0') && !text.starts_with('-')) {
+  keep(work::of_parsing(text));
+  if (const auto number = whole_number(text); number && is_digit(text.front()) && !text.starts_with('0')) {
     return Expr(*number);
   }
   auto parsed = classad::parse(text);
@@ -75,6 +78,12 @@ Value JobBuilder::constant(Name name) {
   return expr != nullptr && expr->literal() != nullptr ? *expr->literal() : Value();
 }
 
+std::string JobBuilder::string(Name name) {
+  std::string text(constant(name).as_string().value_or(""));
+  expander_.spend(text.size());
+  return text;
+}
+
 Universe JobBuilder::universe() {
   return static_cast<Universe>(constant("JobUniverse"_attr).as_integer().value_or(0));
 }
@@ -92,7 +101,18 @@ void JobBuilder::set(Name name, Expr expr) {
   if (std::ranges::binary_search(source_.forced, name)) return;
   // Or the earlier rule, run again for each job, would have the last word.
   if (trial_outputs_ && varies(name)) expander_.set_varies(true);
+  force(name, std::move(expr));
+}
+
+void JobBuilder::force(Name name, Expr expr) {
+  const Value* literal = expr.literal();
+  keep(work::per_attribute + (literal != nullptr ? literal->as_string().value_or("").size() : 0));
   ad_.set(name, std::move(expr));
+}
+
+void JobBuilder::keep(std::size_t bytes) {
+  bytes_ += bytes;
+  expander_.spend(bytes);
 }
 
 void JobBuilder::begin_trial(std::span<const Name> outputs) {

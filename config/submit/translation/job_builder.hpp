@@ -51,7 +51,7 @@ class JobBuilder {
   const classad::Expr* find(classad::Name name);
   /// `undefined` unless the attribute is a constant.
   classad::Value constant(classad::Name name);
-  std::string string(classad::Name name) { return std::string(constant(name).as_string().value_or("")); }
+  std::string string(classad::Name name);
   Universe universe();
   /// False for a grid job that goes to another kind of system.
   bool is_matched();
@@ -62,7 +62,9 @@ class JobBuilder {
   void set(classad::Name name, classad::Expr expr);
   void set(classad::Name name, classad::Value value) { set(name, classad::Expr(std::move(value))); }
   /// For `+Name` alone.
-  void force(classad::Name name, classad::Expr expr) { ad_.set(name, std::move(expr)); }
+  void force(classad::Name name, classad::Expr expr);
+  /// About the memory of all that was parsed or set.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
   /// Starts a rule's first run, which finds out whether it varies. It may set only `outputs`.
   void begin_trial(std::span<const classad::Name> outputs);
@@ -71,10 +73,14 @@ class JobBuilder {
   void begin_rule();
 
  private:
+  /// Counts work whose result stays in memory.
+  void keep(std::size_t bytes);
+
   const StatementSource& source_;
   Expander expander_;
   classad::Ad& ad_;
   std::string_view last_key_;
+  std::size_t bytes_ = 0;
   std::optional<std::span<const classad::Name>> trial_outputs_;
 };
 

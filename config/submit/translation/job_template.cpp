@@ -7,6 +7,7 @@
 #include "config/submit/fault.hpp"
 #include "config/submit/limits.hpp"
 #include "config/submit/support.hpp"
+#include "config/submit/work.hpp"
 
 namespace kettle::submit {
 namespace {
@@ -92,8 +93,9 @@ JobTemplate::JobTemplate(const ClusterFacts& facts, const ClusterDescription& de
   Ad first;
   JobBuilder job(source_, position_of(description.items, statement, start, 0), first);
   blaming_last_key(job, [&] { try_rules(job); });
-  constexpr std::size_t work_per_key = 32;
-  work_ = job.expander().spent() + source_.macros.bytes() + source_.macros.all().size() * work_per_key;
+  work_ = work::per_statement + source_.macros.work() + job.expander().spent();
+  bytes_ =
+      job.bytes() + (varies() ? source_.macros.bytes() + source_.macros.all().size() * work::per_key : 0);
   if (!varies()) {
     // A file with thousands of statements has a template for each.
     source_.commands = {};
@@ -147,9 +149,12 @@ void JobTemplate::try_rules(JobBuilder& job) {
 }
 
 void JobTemplate::try_rule(JobBuilder& job, const Rule& rule) {
+  const std::size_t before = job.expander().spent();
   job.begin_trial(rule.outputs);
   rule.apply(job);
   if (!job.expander().varies()) return job.share(*shared_);
+  job_work_ += job.expander().spent() - before;
+  job.expander().check_work(job_work_, limits::work_per_job);
   per_job_.push_back(rule);
   for (const Name name : rule.outputs) {
     if (!std::ranges::binary_search(source_.forced, name)) insert_sorted(source_.varying, name);
@@ -173,6 +178,7 @@ Ad JobTemplate::make_job(Proc proc) const {
   if (!varies()) return ad;
   JobBuilder job(source_,
                  position_of(source_.description.items, source_.statement, start_, proc - start_.proc), ad);
+  job.expander().limit_to_one_job();
   blaming_last_key(job, [&] {
     for (const Rule& rule : per_job_) {
       job.begin_rule();

@@ -40,6 +40,8 @@ class JobTemplate {
   [[nodiscard]] bool varies() const { return !per_job_.empty(); }
   /// What building it took.
   [[nodiscard]] std::size_t work() const { return work_; }
+  /// About the memory that it keeps.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
   [[nodiscard]] classad::Ad make_job(Proc proc) const;
 
  private:
@@ -56,6 +58,9 @@ class JobTemplate {
   std::string global_id_head_;
   std::string global_id_tail_;
   std::size_t work_ = 0;
+  /// The part of it that is done again for each job.
+  std::size_t job_work_ = 0;
+  std::size_t bytes_ = 0;
 };
 
 /// The key that sets a command: its own name, or else the first of its aliases that has a value. May be null.

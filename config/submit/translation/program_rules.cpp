@@ -7,6 +7,7 @@
 #include "config/submit/fault.hpp"
 #include "config/submit/job_text.hpp"
 #include "config/submit/translation/rules.hpp"
+#include "config/submit/work.hpp"
 
 namespace kettle::submit {
 namespace {
@@ -112,7 +113,8 @@ void set_environment(JobBuilder& job) {
     const VariableFilter filter(*getenv);
     for (const std::string& entry : job.source().description.environment) {
       const std::size_t equals = entry.find('=');
-      job.expander().spend(entry.size() + getenv->size() * (1 + std::min(equals, entry.size()) / 8));
+      job.expander().spend(work::per_variable + entry.size() +
+                           getenv->size() * (1 + std::min(equals, entry.size()) / 8));
       if (filter.takes(entry)) variables[entry.substr(0, equals)] = entry.substr(equals + 1);
     }
   }
@@ -120,6 +122,7 @@ void set_environment(JobBuilder& job) {
     const bool quoted = value->starts_with('"');
     for (auto& variable :
          or_refuse(parse_environment(quoted ? inside_double_quotes(*value) : *value, quoted))) {
+      job.expander().spend(work::per_variable);
       variables[variable.first] = std::move(variable.second);
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "config/submit/translation/rules.hpp"
+#include "config/submit/work.hpp"
 #include "messages/classad/references.hpp"
 
 namespace kettle::submit {
@@ -94,6 +95,7 @@ class Requirements {
   [[nodiscard]] std::vector<Name> other_requests() const {
     std::vector<Name> names = job_.source().varying;
     for (const classad::Attribute& attribute : job_.peek().all()) names.push_back(attribute.name);
+    job_.expander().spend(names.size() * work::per_attribute);
     std::erase_if(names, [](Name name) {
       return !starts_ignoring_case(name.text(), request_prefix) ||
              name.text().size() < request_prefix.size() + 2 ||
@@ -136,7 +138,7 @@ class Requirements {
       can_transfer = "TARGET.HasJobTransferPlugins";
     } else {
       // The first job's stand for all, or jobs that differ only in their files' names would match apart.
-      for (const std::string& scheme : url_schemes_of(job_.peek())) {
+      for (const std::string& scheme : url_schemes_of(job_)) {
         can_transfer +=
             fmt::format(" && stringListIMember(\"{}\", TARGET.HasFileTransferPluginMethods)", scheme);
       }

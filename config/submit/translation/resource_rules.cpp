@@ -18,7 +18,7 @@ constexpr std::int64_t default_memory_mib = 128;
 
 Expr size_or_expression(JobBuilder& job, std::int64_t unit, std::string_view text) {
   if (const auto size = size_in(unit, text)) return Expr(*size);
-  if (to_integer(text).value_or(0) < 0) refuse(quote(text) + " is negative");
+  if (whole_number(text).value_or(0) < 0) refuse(quote(text) + " is negative");
   try {
     return job.parse(text);
   } catch (const Fault& fault) {
@@ -78,8 +78,8 @@ std::optional<Expr> version_of(JobBuilder& job, std::string_view command, std::i
   const auto text = job.text(command);
   if (!text) return std::nullopt;
   const std::size_t dot = text->find('.');
-  const std::int64_t major = to_integer(text->substr(0, dot)).value_or(-1);
-  const std::int64_t minor = dot == std::string::npos ? 0 : to_integer(text->substr(dot + 1)).value_or(-1);
+  const std::int64_t major = whole_number(text->substr(0, dot)).value_or(-1);
+  const std::int64_t minor = dot == std::string::npos ? 0 : whole_number(text->substr(dot + 1)).value_or(-1);
   if (major < 0 || minor < 0 || minor >= major_weight)
     refuse(quote(*text) + " is not a version such as 12.2");
   return Expr(major >= major_weight ? major : major * major_weight + minor * minor_weight);
@@ -136,7 +136,7 @@ void set_memory_retries(JobBuilder& job) {
 
 std::optional<std::int64_t> size_in(std::int64_t unit, std::string_view text) {
   if (text.empty() || (!is_digit(text.front()) && text.front() != '.')) return std::nullopt;
-  if (const auto whole = to_integer(text)) return whole;
+  if (const auto whole = whole_number(text)) return whole;
   // HTCondor has no unit below K, and "100b" is more likely a slip than a request for 100 bytes.
   const std::string_view suffix =
       trim(text.substr(std::min(text.find_first_not_of("0123456789."), text.size())));

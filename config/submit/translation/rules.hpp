@@ -55,7 +55,7 @@ class VariableFilter {
   std::vector<std::string> unwanted_;
 };
 
-/// The URL schemes that the job's transfers use, in lower case and sorted.
-std::vector<std::string> url_schemes_of(const classad::Ad& job);
+/// The URL schemes that the job's transfers use, in lower case and sorted. It does not make the rule vary.
+std::vector<std::string> url_schemes_of(JobBuilder& job);
 
 }  // namespace kettle::submit

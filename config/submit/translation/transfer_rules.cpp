@@ -3,6 +3,7 @@
 #include "config/submit/fault.hpp"
 #include "config/submit/job_text.hpp"
 #include "config/submit/translation/rules.hpp"
+#include "config/submit/work.hpp"
 
 namespace kettle::submit {
 namespace {
@@ -81,11 +82,14 @@ void check_switches(JobBuilder& job) {
 
 }  // namespace
 
-std::vector<std::string> url_schemes_of(const classad::Ad& job) {
+std::vector<std::string> url_schemes_of(JobBuilder& job) {
   std::vector<std::string> schemes;
   for (const classad::Name name :
        {"TransferInput"_attr, "TransferOutputRemaps"_attr, "OutputDestination"_attr}) {
-    const std::string paths = classad::string_of(name, job).value_or("");
+    const std::string_view paths = constant_string(name, job.peek());
+    job.expander().spend(paths.size());
+    if (paths.find("://") == std::string_view::npos) continue;
+    job.expander().spend(paths.size() * work::per_piece);
     for (const std::string_view path : split(paths, ",;=")) {
       if (const auto scheme = url_scheme(path); !scheme.empty()) schemes.push_back(to_lower(scheme));
     }

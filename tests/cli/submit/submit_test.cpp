@@ -82,6 +82,11 @@ TEST_F(Submit, ReportsItsClusterAsScriptsExpect) {
   EXPECT_THAT(node.must("condor_submit -verbose three.sub"), HasSubstr("** Proc 5.2:\n"));
 }
 
+TEST_F(Submit, JsonWithNoJobsHasNoCluster) {
+  work.write("none.sub", "executable = job.sh\nqueue 0\n");
+  EXPECT_EQ(node.run("kettle submit --json none.sub").out, "{\"cluster\": null, \"jobs\": 0}\n");
+}
+
 TEST_F(Submit, AMistakeInAnyFileQueuesNothing) {
   node.up();
   work.write("bad.sub", "executable = job.sh\nuniverse = local\nqueue\n");

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <thread>
 
+#include "config/submit/admission.hpp"
 #include "config/submit/job_text.hpp"
 #include "config/submit/limits.hpp"
 #include "config/submit/support.hpp"
 #include "messages/classad/long_form.hpp"
+#include "runtime/files/io.hpp"
 #include "tests/config/submit/memory_host.hpp"
 
 namespace kettle::submit {
@@ -56,6 +58,137 @@ std::string varying_of(const Cluster& cluster) {
 }
 
 Ad ad_of(const std::string& long_form) { return classad::parse_long_form(long_form).value().front(); }
+
+std::string repeated(std::string_view text, std::size_t count) {
+  std::string whole;
+  for (; count > 0; --count) whole += text;
+  return whole;
+}
+
+ClusterDescription with_statements(std::size_t count, ClusterDescription description) {
+  description.statements.resize(count, QueueStatement(description.statements.front()));
+  return description;
+}
+
+/// With `+E29`, whose evaluation passes its budget.
+Commands with_slow_attribute(Commands commands) {
+  commands.push_back({"+E0", "1"});
+  for (int level = 0; level < 29; ++level) {
+    const std::string below = "E" + std::to_string(level);
+    commands.push_back({"+E" + std::to_string(level + 1), below + " + " + below});
+  }
+  return commands;
+}
+
+std::string refusal_of(ClusterDescription description) {
+  const auto admitted =
+      Cluster::compile(sample_facts(), std::move(description)).and_then([](const auto& cluster) {
+        return check_admissible(*cluster);
+      });
+  return admitted ? "admitted" : admitted.error().message;
+}
+
+// A stored cluster must make the same jobs in every later release: see docs/store.md before changing the ad.
+TEST(Cluster, AStoredDescriptionAlwaysMakesTheSameJob) {
+  ClusterDescription description =
+      describe({{"arguments",
+                 R"x("--rate $(rate) '$Fnx(data)' $RANDOM_CHOICE(a, b, c, d, e, f, g) $INT(Step,%03d)")x"},
+                {"environment", R"x("SEED=$RANDOM_INTEGER(1, 1000000) SITE=$ENV(SITE)")x"},
+                {"getenv", "HOME"},
+                {"initialdir", "run$(Row)"},
+                {"input", "in.txt"},
+                {"output", "out/$(Cluster).$(Process)"},
+                {"error", "$(output).err"},
+                {"log", "../fit.log"},
+                {"batch_name", "fit"},
+                {"priority", "5"},
+                {"request_cpus", "2"},
+                {"request_memory", "1.5G"},
+                {"request_disk", "100M"},
+                {"request_gpus", "1"},
+                {"gpus_minimum_memory", "8G"},
+                {"request_licenses", "1"},
+                {"requirements", "HasData =?= true"},
+                {"rank", "Memory"},
+                {"transfer_input_files", "$(data), lib/"},
+                {"transfer_output_files", "r.csv"},
+                {"transfer_output_remaps", R"("r.csv = r$(Process).csv")"},
+                {"max_retries", "3"},
+                {"retry_until", "42"},
+                {"on_exit_hold", "ExitBySignal"},
+                {"kill_sig", "2"},
+                {"hold", "true"},
+                {"+Draw", "$INT(random(1000000))"},
+                {"+Project", R"("north")"}},
+               {"0.1, data/north.csv", "0.5, data/south.csv"}, 2);
+  description.seed = 12345;
+  description.environment = {"HOME=/home/ada", "SITE=north"};
+  QueueStatement& statement = description.statements.front();
+  statement.variables = {"rate", "data"};
+  statement.executable_kib = 3;
+  statement.input_kib = 2000;
+  EXPECT_EQ(to_long_form(compiled(description)->make_job(3).value()),
+            read_file(KETTLE_SOURCE_DIR "/tests/config/submit/stored_job.ad", limits::mib).value());
+}
+
+TEST(Cluster, WhatIsMadeAnewForEachJobHasALowLimit) {
+  const std::string terms = repeated("[],", 20'000);
+  EXPECT_EQ(refusal_of(describe({{"+X", "{" + terms + "1}"}}, {}, 2)), "admitted");
+  EXPECT_THAT(refusal_of(describe({{"+X", "{" + terms + "$(Step)}"}}, {}, 2)),
+              StartsWith("+X: making each job takes too much work"));
+  const auto later = compiled(describe({{"x0", ""}, {"x1", terms}, {"+X", "{$(x$(Step))1}"}}, {}, 2));
+  EXPECT_EQ(later->make_job(1).error().code, ErrorCode::limit_exceeded);
+  const std::string folder(limits::value_bytes - 1, 'x');
+  EXPECT_THAT(refusal_of(describe({{"initialdir", folder}, {"log", "$(Step)"}}, {}, 2)),
+              HasSubstr("too much work"));
+}
+
+TEST(Cluster, LongArgumentsAndHugeItemsAreWithinTheLimit) {
+  EXPECT_TRUE(compiled(describe({{"arguments", repeated("-v ", 10'000) + "$(Step)"}}, {}, 2))->make_job(1));
+  const std::string item = repeated("abc ", limits::value_bytes / 4 - 1);
+  EXPECT_TRUE(
+      compiled(describe({{"arguments", "$(Item)"}, {"+X", "\"$(Item)\""}}, {"a", item}))->make_job(1));
+}
+
+TEST(Cluster, ItsStatementsTogetherAreLimitedInWorkAndMemory) {
+  EXPECT_EQ(refusal_of(with_statements(limits::statements, describe({{"arguments", "a b"}, {"log", "l"}}))),
+            "admitted");
+  EXPECT_THAT(refusal_of(with_statements(30, describe({{"+X", "{" + repeated("[],", 100'000) + "1}"}}))),
+              HasSubstr("more memory than the limit"));
+  Commands many;
+  for (int key = 0; key < 9000; ++key) many.push_back({"v" + std::to_string(key), "1"});
+  EXPECT_THAT(refusal_of(with_statements(120, describe(many))), HasSubstr("together take too much work"));
+  Commands copies(1000, {"x", "$(x)"});
+  copies.front().value = std::string(limits::value_bytes, 'x');
+  EXPECT_THAT(refusal_of(describe(copies)), HasSubstr("keys of one statement take too much work"));
+}
+
+TEST(Admission, NoAttributeIsEvaluatedToLookForAFeature) {
+  // Were it evaluated, it would be refused as a URL, and `Requirements` would ask for its scheme.
+  const Ad job = job_of({{"+TransferInput", R"(strcat("http:", "//a/b"))"}});
+  EXPECT_TRUE(check_supported(job));
+  EXPECT_EQ(text_of("Requirements", job), text_of("Requirements", job_of({})));
+  for (const char* key : {"+JobUniverse", "+WhenToTransferOutput"}) {
+    EXPECT_THAT(refusal_of(describe(with_slow_attribute({{key, "E29"}}))), HasSubstr("does not support"))
+        << key;
+  }
+}
+
+TEST(Admission, JobsWithTheirOwnHoldOrLogAreLimitedByTheirWork) {
+  const auto costly = [](SubmitCommand command, std::uint32_t jobs) {
+    return describe(
+        {std::move(command), {"x0", "a"}, {"arguments", "$(x$(Step):" + repeated("a", 50'000) + ")"}}, {},
+        jobs);
+  };
+  EXPECT_EQ(refusal_of(describe({{"hold", "$(Step) % 2"}}, {}, 20'000)), "admitted");
+  EXPECT_THAT(refusal_of(describe({{"hold", "$(Step) % 2"}}, {}, 1'000'001)), HasSubstr("at most 1000000"));
+  EXPECT_THAT(refusal_of(costly({"hold", "$(Step) % 2"}, 10'000)), StartsWith("hold differs"));
+  EXPECT_EQ(refusal_of(costly({"hold", "true"}, 100'000)), "admitted");
+  EXPECT_EQ(refusal_of(describe({{"log", "$(Step).log"}}, {}, limits::jobs)), "admitted");
+  EXPECT_THAT(refusal_of(costly({"log", "$(Step).log"}, 100'000)), StartsWith("log differs"));
+  EXPECT_THAT(refusal_of(describe(with_slow_attribute({{"+UserLog", "E29"}}), {}, 1000)),
+              StartsWith("log differs"));
+}
 
 TEST(Cluster, AJobCarriesWhatTheSchedulerKnows) {
   const Ad job = compiled(describe({{"log", "run.log"}, {"initialdir", "a"}}, {}, 3))->make_job(2).value();
@@ -243,6 +376,7 @@ TEST(Support, WhatWouldChangeResultsIsRefusedByName) {
                             {"max_idle", "5"},
                             {"concurrency_limits", "db"},
                             {"cron_hour", "1"},
+                            {"want_job_networking", "false"},
                             {"use_x509userproxy", "true"},
                             {"transfer_input_files", "a, https://example.org/b"},
                             {"transfer_output_remaps", "\"a = s3://b/c\""}};
@@ -260,6 +394,7 @@ TEST(Support, TheRestIsAccepted) {
   const Ad job = job_of({{"periodic_remove", "False"},
                          {"use_x509userproxy", "false"},
                          {"machine_count", "1"},
+                         {"want_job_networking", "true"},
                          {"request_gpus", "1"},
                          {"notification", "Always"},
                          {"max_retries", "2"},
@@ -298,6 +433,19 @@ TEST(JobText, MatchTimeReferencesAreFilledInFromTheSlot) {
   Ad edited = job;
   edited.set("Args"_attr, "plain");
   EXPECT_EQ(text_of("Args", substitute_match(edited, slot, 0).value()), "\"plain\"");
+}
+
+TEST(JobText, MatchTimeReferencesAreFilledInWithinAnExpressionAndStayText) {
+  const Ad slot = ad_of(R"(Name = "a\", 1/0, \"b")");
+  const Ad job = substitute_match(job_of({{"+A", R"x(strcat("$$(Name)", "\"x"))x"},
+                                          {"+B", R"x({"$$([1 + 2])", 1})x"},
+                                          {"+C", R"x([ x = "$$(Nope:y)" ].x)x"}}),
+                                  slot, 0)
+                     .value();
+  EXPECT_EQ(string_of("A"_attr, job), R"(a", 1/0, "b"x)");
+  EXPECT_EQ(*job.find("B"_attr), classad::parse(R"({"3", 1})").value());
+  EXPECT_EQ(string_of("C"_attr, job), "y");
+  EXPECT_FALSE(substitute_match(job_of({{"+A", R"x(size("$$(Nope)"))x"}}), slot, 0));
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "config/submit/support.hpp"
 #include "config/submit/words.hpp"
 #include "runtime/files/io.hpp"
 
@@ -32,15 +31,20 @@ std::string_view name_of(ValueType type) {
 
 std::string code(std::string_view text) { return text.empty() ? "" : "`" + std::string(text) + "`"; }
 
+std::string note_for(Support support) {
+  if (support.level == Support::Level::honoured) return "";
+  const bool refused = support.level == Support::Level::refused;
+  const std::string level = refused ? " **Refused" : " **Ignored";
+  if (support.unless.empty() || (refused && support.unless == "false")) return level + ".**";
+  return level + "** unless " + code(split(support.unless, " ").front()) + ".";
+}
+
 std::string row_for(const Command& command) {
   std::string names = code(command.name);
   for (const std::string_view alias : split(command.aliases, " ")) append_piece(names, ", ", code(alias));
-  const Support support = support_of(command);
-  const char* const note = support == Support::refused   ? " **Refused.**"
-                           : support == Support::ignored ? " **Ignored.**"
-                                                         : "";
   return "| " + names + " | " + std::string(name_of(command.type)) + " | " + code(command.attribute) +
-         (command.attribute_is_alias ? "" : " †") + " | " + std::string(command.help) + note + " |\n";
+         (command.attribute_is_alias ? "" : " †") + " | " + std::string(command.help) +
+         note_for(command.support) + " |\n";
 }
 
 std::string reference_tables() {

@@ -132,6 +132,12 @@ TEST_F(ReadingAFile, ALikelyMistakeGetsOneWarningHoweverManyJobsThereAre) {
       {"output = o$(Item)\nqueue in (a b c a)", "job.sub:2", "several jobs write to `oa`"},
       {"transfer_output_files = r.csv\nqueue 9", "job.sub:2", "transfer_output_remaps"},
       {"notification = always\nqueue 9", "job.sub:2", "notification is ignored"},
+      {"coresize = 0\nqueue", "job.sub:2", "coresize is ignored"},
+      {"run_as_owner = false\nqueue", "job.sub:2", "run_as_owner is ignored"},
+      {"erase_output_and_error_on_restart = false\nqueue", "job.sub:2", "restart is ignored"},
+      {"submit_event_notes = a\nqueue", "job.sub:2", "submit_event_notes is ignored"},
+      {"machine_count = 2\nqueue", "job.sub:2", "write request_cpus"},
+      {"+PreCmd = \"a\"\nqueue", "job.sub:2", "+PreCmd is not run"},
       {"+Owner = \"root\"\nqueue", "job.sub:2", "+Owner is ignored"},
       {"arguments = \u201Ca b\u201D\nqueue", "job.sub:2", "a smart quote"},
       {"output = o # mine\nqueue", "job.sub:2", "part of output"},
@@ -162,6 +168,8 @@ TEST_F(ReadingAFile, ASoundFileGetsNoWarning) {
     notification = never
     stream_output = false
     machine_count = 1
+    run_as_owner = true
+    want_job_networking = true
     arguments = $(mode:fast) $ENV(UNSET:none) $$(Cpus) $(Node)
     log = logs/run.log
     output = out/$(Item).$(Step)
@@ -203,6 +211,16 @@ TEST_F(ReadingAFile, OnlyTheVariablesThatJobsAskForAreKept) {
               ElementsAre("north", "/home/ada"));
   host.files["list"] = "plain\n$ENV(HOME)/x";
   EXPECT_THAT(values(read("arguments = $(Item)\nqueue from list")), ElementsAre("plain", "/home/ada/x"));
+}
+
+TEST_F(ReadingAFile, AVariableWhoseNameIsDrawnAtRandomIsKept) {
+  host.variables = {"A=set", "B=set", "C=set", "D=set", "E=set", "F=set", "G=set"};
+  for (const std::string key : {"u", "v", "w", "x"}) {
+    const auto reading =
+        read(key + " = $ENV($RANDOM_CHOICE(A,B,C,D,E,F,G))\narguments = $(" + key + ")\nqueue 2");
+    EXPECT_THAT(values(reading), ElementsAre("set", "set"));
+    EXPECT_LE(reading.value().description.environment.size(), 2U);
+  }
 }
 
 TEST_F(ReadingAFile, DiskUsageIsThatOfAStatementsLargestJob) {

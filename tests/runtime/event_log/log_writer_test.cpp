@@ -98,6 +98,17 @@ TEST_F(LogWriterTest, WritesEachKindOfEventAsHTCondorReadsIt) {
             "009 (001.000.000) 2023-11-14 22:13:20 Job was aborted.\n\tenough\n...\n");
 }
 
+TEST_F(LogWriterTest, GivesUpOnAClusterWhoseLogsTakeEndlessWorkToFind) {
+  const auto costly = cluster_of(++clusters_, own_account(),
+                                 {queue_of(50'000, {{"last49999", folder_ / "last.log"},
+                                                    {"log", "$(last$(Process))"},
+                                                    {"padding", std::string(200'000, 'x')},
+                                                    {"description", "$(padding)$(Process)"}})});
+  write({{event(costly), event(logging_to("other.log"))}});
+  EXPECT_FALSE(fs::exists(folder_ / "last.log"));
+  EXPECT_THAT(folder_.read("other.log"), HasSubstr("Job submitted"));
+}
+
 TEST_F(LogWriterTest, LetsNoTextForgeAnEventOrReachATerminal) {
   const auto cluster = logging_to("job.log");
   const std::string text = "...\n...\r\n005 (001.000.000) 2023-11-14 22:13:20 Job terminated.\x1b[2J";

@@ -95,6 +95,19 @@ TEST(JobFilter, ShowsTheEnvironmentOnlyToItsOwnerAndAdministrators) {
   }
 }
 
+TEST(PageBudget, IsSpentByTheWorkOfMakingJobs) {
+  const auto jobs_in_a_page = [](const std::string& arguments) {
+    const auto cluster = cluster_of(1, alice, {queue_of(2000, {{"arguments", arguments}})});
+    const JobFilter filter = filter_for({});
+    PageBudget budget;
+    Proc proc = 0;
+    while (!budget.spent() && filter.select(*cluster, proc, {}, budget)) ++proc;
+    return proc;
+  };
+  EXPECT_GT(jobs_in_a_page("$(Process)"), 1000U);
+  EXPECT_LT(jobs_in_a_page("$(Process)" + std::string(200'000, 'x')), 10U);
+}
+
 TEST(PageBudget, IsSpentByVisitsByEvaluationOrByBytes) {
   PageBudget visits;
   visits.charge_visit(100);
