@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/submit/work.hpp"
 #include "messages/classad/references.hpp"
 #include "runtime/store/job_filter.hpp"
 
@@ -10,6 +11,7 @@ namespace {
 
 /// A few milliseconds of work.
 constexpr int classified_at_once = 300;
+constexpr std::uint64_t work_at_once = 1'000'000;
 
 JobStatus status_of(const submit::Cluster& cluster, Proc proc, const classad::Ad& changes) {
   const classad::Ad& source =
@@ -31,7 +33,7 @@ classad::Ad QueuedJobs::ad() const { return job_ad(*cluster, range.first, state-
 
 bool QueuedJobs::differ_in(std::span<const classad::Name> names, const classad::Ad& ad) const {
   if (range.size() == 1) return false;
-  const classad::References read = classad::references(names, ad);
+  const classad::References read = classad::references(names, ad, classad::UnknownNames::left_out);
   return read.any || std::ranges::any_of(cluster->segment_of(range.first).varying, [&](classad::Name name) {
            return state->changes.find(name) == nullptr && std::ranges::binary_search(read.own, name);
          });
@@ -84,7 +86,9 @@ void JobQueue::reclassify(std::optional<std::vector<classad::Name>> names) {
 }
 
 std::optional<std::pair<QueuedJobs, Error>> JobQueue::classify_some() {
-  for (int count = 0; count < classified_at_once && !unclassified_.empty(); ++count) {
+  const submit::WorkMeter meter;
+  for (int count = 0; count < classified_at_once && meter.spent() < work_at_once && !unclassified_.empty();
+       ++count) {
     QueuedJobs jobs = at_or_after(*unclassified_.begin()).value();
     const classad::Ad ad = jobs.ad();
     const auto& read = classes_.read_by_matching();

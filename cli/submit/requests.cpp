@@ -4,19 +4,11 @@
 #include <filesystem>
 #include <span>
 
+#include "cli/assignment.hpp"
 #include "config/submit/words.hpp"
 
 namespace kettle::cli {
 namespace {
-
-bool is_assignment(std::string_view word) {
-  const std::size_t equals = word.find('=');
-  if (equals == std::string_view::npos) return false;
-  const std::string_view key = trim(word.substr(0, equals));
-  std::error_code unknown;
-  return submit::is_name(key.substr(key.starts_with('+') ? 1 : 0)) &&
-         !std::filesystem::is_regular_file(word, unknown);
-}
 
 class CommandLine {
  public:

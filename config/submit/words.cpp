@@ -45,46 +45,11 @@ void append_piece(std::string& list, std::string_view separator, std::string_vie
 }
 
 Result<std::vector<std::string>> split_quoted(std::string_view text) {
-  std::vector<std::string> words;
-  bool in_word = false;
-  std::optional<std::size_t> opened;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (!opened && is_blank(c)) {
-      in_word = false;
-      continue;
-    }
-    if (!in_word) words.emplace_back();
-    in_word = true;
-    if (c != '\'') {
-      words.back() += c;
-    } else if (!opened) {
-      opened = at;
-    } else if (text.substr(at).starts_with("''")) {
-      words.back() += text[at++];
-    } else {
-      opened.reset();
-    }
-  }
-  if (!opened) return words;
+  auto words = split_quoted_words(text);
+  if (words) return std::move(*words);
   return fail(ErrorCode::invalid_input,
-              "the single quote at " + quote(text.substr(*opened)) +
+              "the single quote at " + quote(text.substr(words.error())) +
                   " is not closed. For a literal one, write '' within single quotes");
-}
-
-void append_quoted(std::string& words, std::string_view word) {
-  if (!words.empty()) words += ' ';
-  if (word.empty()) words += "''";
-  // Like HTCondor, it quotes only the runs of characters that need it.
-  bool open = false;
-  for (const char c : word) {
-    const bool special = c == '\'' || is_blank(c);
-    if (special != open) words += '\'';
-    open = special;
-    if (c == '\'') words += c;
-    words += c;
-  }
-  if (open) words += '\'';
 }
 
 std::string absolute_path(std::string_view folder, std::string_view path) {

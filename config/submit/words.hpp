@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "messages/error.hpp"
+#include "messages/quoted_words.hpp"
 #include "messages/text.hpp"
 #include "messages/typed_text.hpp"
 
@@ -36,8 +37,6 @@ void append_piece(std::string& list, std::string_view separator, std::string_vie
 
 /// Splits at blanks. Single quotes group, and within them two stand for one.
 Result<std::vector<std::string>> split_quoted(std::string_view text);
-/// Adds a word so that `split_quoted` gives it back.
-void append_quoted(std::string& words, std::string_view word);
 
 /// `path` as seen from the absolute `folder`.
 std::string absolute_path(std::string_view folder, std::string_view path);

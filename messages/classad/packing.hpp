@@ -7,8 +7,9 @@
 
 namespace kettle::classad {
 
-/// Appends the ad, with what it inherits, as a msgpack map. Booleans, numbers, strings and `undefined` (nil)
-/// are msgpack's own. Any other expression is extension type 1, which holds its text in the new syntax.
+/// Appends the ad, with what it inherits, as a msgpack map. Constants, lists and ads of them included, are
+/// msgpack's own, and `undefined` is nil. Any other expression is extension type 1, which holds its text in
+/// the new syntax.
 void pack(const Ad& ad, std::string& out);
 
 Result<Ad> unpack(const msgpack::object& packed);

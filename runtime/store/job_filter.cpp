@@ -20,7 +20,7 @@ constexpr std::size_t bytes_per_page = std::size_t{512} << 10U;
 /// The work of making a job that takes as long as a visit.
 constexpr std::size_t work_per_visit = 1024;
 
-constexpr std::size_t max_attributes = 10'000;
+constexpr std::size_t max_attributes = 1000;
 /// Stands for a node, which owns no job: its account is blank, and so would read as root's.
 constexpr std::uint32_t no_uid = std::numeric_limits<std::uint32_t>::max();
 
@@ -52,21 +52,6 @@ std::vector<ClusterId> clusters_of(const std::vector<JobRange>& ranges) {
     if (clusters.empty() || clusters.back() != range.cluster) clusters.push_back(range.cluster);
   }
   return clusters;
-}
-
-Result<std::vector<classad::Name>> names_of(const std::vector<std::string>& spellings) {
-  if (spellings.size() > max_attributes) {
-    return fail(ErrorCode::limit_exceeded,
-                fmt::format("a query may name at most {} attributes", max_attributes));
-  }
-  std::vector<classad::Name> names;
-  for (const std::string& spelling : spellings) {
-    // Even a name that is new to this process may be in the history.
-    const auto name = classad::Name::from_input(spelling);
-    if (!name) return fail(name.error());
-    names.push_back(*name);
-  }
-  return names;
 }
 
 void erase_environment(classad::Ad& ad) {
@@ -122,9 +107,12 @@ Result<JobFilter> JobFilter::make(const JobSelection& selection, const Projectio
     filter.constraint_ = std::move(*constraint);
   }
   if (attributes) {
-    auto names = names_of(*attributes);
-    if (!names) return fail(names.error());
-    filter.attributes_ = std::move(*names);
+    if (attributes->size() > max_attributes) {
+      return fail(ErrorCode::limit_exceeded,
+                  fmt::format("a query may name at most {} attributes", max_attributes));
+    }
+    filter.attributes_.emplace();
+    filter.unknown_attributes_ = *attributes;
   }
   if (!has_any(asker.roles, Roles::admin)) {
     filter.asker_uid_ = has_any(asker.roles, Roles::user) ? asker.account.uid : no_uid;
@@ -193,6 +181,12 @@ std::optional<classad::Ad> JobFilter::select(const submit::Cluster& cluster, Pro
 
 classad::Ad JobFilter::project(classad::Ad job) const {
   if (!attributes_) return job;
+  // A name becomes known when an ad that has it is made, and a query must not fill the table with others.
+  std::erase_if(unknown_attributes_, [&](const std::string& spelling) {
+    const auto name = classad::Name::find(spelling);
+    if (name) attributes_->push_back(*name);
+    return name.has_value();
+  });
   return classad::project(job, *attributes_);
 }
 

@@ -64,7 +64,8 @@ class JobFilter {
   std::vector<std::string> owners_;
   std::optional<std::vector<ClusterId>> clusters_;
   std::optional<classad::Expr> constraint_;
-  std::optional<std::vector<classad::Name>> attributes_;
+  mutable std::optional<std::vector<classad::Name>> attributes_;
+  mutable std::vector<std::string> unknown_attributes_;
   /// Unset for one who may see every user's environment.
   std::optional<std::uint32_t> asker_uid_;
   UnixSeconds now_ = 0;

@@ -67,7 +67,7 @@ void set_words(JobBuilder& job, std::string& value, Name quoted_attribute, Name 
     return job.set(plain_attribute, value);
   }
   std::string words;
-  for (const std::string& word : split_arguments(value)) append_quoted(words, word);
+  for (const std::string& word : split_arguments(value)) append_quoted_word(words, word);
   job.set(quoted_attribute, words);
 }
 
@@ -93,7 +93,7 @@ void set_executable(JobBuilder& job) {
 void set_arguments(JobBuilder& job) {
   if (const auto line = job.text("shell")) {
     std::string words = "-c";
-    append_quoted(words, *line);
+    append_quoted_word(words, *line);
     return job.set("Arguments"_attr, words);
   }
   auto value = job.text("arguments");
@@ -127,7 +127,7 @@ void set_environment(JobBuilder& job) {
     }
   }
   std::string words;
-  for (const auto& variable : variables) append_quoted(words, variable.first + "=" + variable.second);
+  for (const auto& variable : variables) append_quoted_word(words, variable.first + "=" + variable.second);
   job.set("Environment"_attr, words);
 }
 

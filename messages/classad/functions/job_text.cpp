@@ -7,6 +7,7 @@
 #include "messages/classad/functions/function.hpp"
 #include "messages/classad/functions/words.hpp"
 #include "messages/classad/internal/letters.hpp"
+#include "messages/quoted_words.hpp"
 
 namespace kettle::classad {
 namespace {
@@ -17,36 +18,8 @@ constexpr std::uint64_t steps_per_variable = 64;
 
 std::optional<std::vector<std::string>> unquoted_words(const Call& call, std::string_view text) {
   if (!call.evaluator.spend(text.size() * 4)) return std::nullopt;
-  std::vector<std::string> words;
-  bool in_word = false;
-  bool in_quotes = false;
-  for (std::size_t index = 0; index < text.size(); ++index) {
-    if (!in_quotes && is_space(text[index])) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (text[index] != '\'') {
-      words.back() += text[index];
-    } else if (in_quotes && text.substr(index).starts_with("''")) {
-      words.back() += text[index++];
-    } else {
-      in_quotes = !in_quotes;
-    }
-  }
-  return in_quotes ? std::nullopt : std::optional(std::move(words));
-}
-
-/// Like HTCondor, it quotes only the letters that need it.
-void append_quoted(std::string& out, std::string_view word) {
-  if (word.empty()) out += "''";
-  bool in_quotes = false;
-  for (const char letter : word) {
-    const bool special = is_space(letter) || letter == '\'';
-    if (std::exchange(in_quotes, special) != special) out += '\'';
-    out.append(letter == '\'' ? 2 : 1, letter);
-  }
-  if (in_quotes) out += '\'';
+  auto words = split_quoted_words(text);
+  return words ? std::optional(std::move(*words)) : std::nullopt;
 }
 
 bool add_variable(const Call& call, Variables& variables, std::string_view assignment) {
@@ -60,8 +33,7 @@ bool add_variable(const Call& call, Variables& variables, std::string_view assig
 Cell version_two_text(const Call& call, const Variables& variables) {
   std::string text;
   for (const auto& variable : variables) {
-    if (!text.empty()) text += ' ';
-    append_quoted(text, variable.second);
+    append_quoted_word(text, variable.second);
   }
   return call.evaluator.keep_string(text);
 }
@@ -109,11 +81,11 @@ Cell list_to_args(const Call& call) {
     const Cell word = call.item(list, item);
     if (word.kind != Kind::string || !call.evaluator.spend(string_in(word).size())) return error_cell;
     if (version == 1 && std::ranges::any_of(string_in(word), is_space)) return error_cell;
-    if (!text.empty()) text += ' ';
     if (version == 1) {
+      if (!text.empty()) text += ' ';
       text += string_in(word);
     } else {
-      append_quoted(text, string_in(word));
+      append_quoted_word(text, string_in(word));
     }
   }
   return call.evaluator.keep_string(text);
