@@ -51,8 +51,8 @@ Result<int> run(const Arguments& arguments, Console& console) {
   if (!outcome) return fail(outcome.error());
   if (arguments.has("json")) console.print(to_json(*outcome));
   if (outcome->changed > 0) return exit_success;
-  console.report(
-      {ErrorCode::not_found, fmt::format("no job's priority was changed: {}", why_unchanged(*outcome))});
+  console.report({ErrorCode::not_found, fmt::format("no job's priority was changed: {}",
+                                                    why_unchanged(*outcome, plan->selection))});
   // As in HTCondor, it is no failure that the jobs have ended.
   return outcome->denied > 0 ? exit_failure : exit_success;
 }

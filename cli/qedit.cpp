@@ -4,6 +4,7 @@
 
 #include "cli/action/act.hpp"
 #include "cli/query/selection.hpp"
+#include "config/submit/commands.hpp"
 #include "messages/text.hpp"
 
 namespace kettle::cli {
@@ -76,6 +77,18 @@ Result<classad::Ad> parse_edits(Words words) {
   return edits;
 }
 
+void warn_of_submit_commands(const classad::Ad& edits, Console& console) {
+  for (const classad::Attribute& edit : edits.sorted()) {
+    const std::string_view name = edit.name.text();
+    const submit::Command* command = submit::find_command(name);
+    // An alias, such as Args, may well be an attribute.
+    if (command == nullptr || !equal_ignoring_case(name, command->name)) continue;
+    if (command->attribute.empty() || equal_ignoring_case(name, command->attribute)) continue;
+    console.note(fmt::format("warning: {} is a submit command; the attribute that it sets is {}", name,
+                             command->attribute));
+  }
+}
+
 Result<int> run(const Arguments& arguments, Console& console) {
   const std::vector<std::string> operands = arguments.operands();
   Words words = operands;
@@ -83,6 +96,7 @@ Result<int> run(const Arguments& arguments, Console& console) {
   if (!selection) return fail(selection.error());
   const auto edits = parse_edits(words);
   if (!edits) return fail(edits.error());
+  warn_of_submit_commands(*edits, console);
   auto client = connect_to_scheduler(arguments);
   if (!client) return fail(client.error());
   const auto outcome = act_on(*client, *selection, EditJobs{*edits});
@@ -91,7 +105,8 @@ Result<int> run(const Arguments& arguments, Console& console) {
   const bool json = arguments.has("json");
   if (json) console.print(to_json(*outcome));
   if (outcome->changed == 0) {
-    return fail(ErrorCode::not_found, fmt::format("no job was edited: {}", why_unchanged(*outcome)));
+    return fail(ErrorCode::not_found,
+                fmt::format("no job was edited: {}", why_unchanged(*outcome, *selection)));
   }
   if (json) return exit_success;
   for (const classad::Attribute& edit : edits->sorted()) {

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <tuple>
 
 #include "cli/framework/verb.hpp"
+#include "cli/query/cells.hpp"
 #include "cli/query/selection.hpp"
 #include "cli/query/slot_tables.hpp"
 #include "messages/text.hpp"
@@ -92,6 +94,16 @@ Result<> list_sorted(const Arguments& arguments, Query query, const AdSink& sink
   return {};
 }
 
+/// A machine of static slots is shown by the first of them.
+Result<> list_one_per_machine(const Arguments& arguments, Query query, const AdSink& sink) {
+  want({"Machine"}, query.attributes);
+  std::set<std::string> seen;
+  return list_sorted(arguments, std::move(query), [&](const Ad& slot) {
+    const std::string machine = text_of("Machine"_attr, slot, "");
+    return (!machine.empty() && !seen.insert(machine).second) || sink(slot);
+  });
+}
+
 Result<int> run(const Arguments& arguments, Console& console) {
   auto constraint = constraint_of(arguments);
   if (!constraint) return fail(constraint.error());
@@ -105,14 +117,17 @@ Result<int> run(const Arguments& arguments, Console& console) {
   require(naming_constraint(arguments.operands()), *constraint);
   if (arguments.has("avail")) require(R"(State == "Unclaimed" && Cpus > 0)", *constraint);
   if (claimed) require(R"(State == "Claimed")", *constraint);
-  if (compact && *printer && !claimed) require("DynamicSlot =!= true", *constraint);
+  const bool by_machine = compact && *printer && !claimed;
+  if (by_machine) require("DynamicSlot =!= true", *constraint);
   if (!*printer) {
     const SlotView view = compact ? SlotView::compact : claimed ? SlotView::claimed : SlotView::all;
     *printer = slot_table(view, arguments.has("totals"));
   }
 
   const Query query{{.constraint = std::move(*constraint)}, (*printer)->attributes(), *limit};
-  const auto list_slots = [&](const AdSink& sink) { return list_sorted(arguments, query, sink); };
+  const auto list_slots = [&](const AdSink& sink) {
+    return (by_machine ? list_one_per_machine : list_sorted)(arguments, query, sink);
+  };
   return status_of(print_ads(list_slots, **printer, sink_to(console)));
 }
 
@@ -133,6 +148,7 @@ Verb status_verb() {
           {"avail", 2, "", "List the unclaimed slots that have a core to give."},
           {"claimed", 2, "", "List the claimed slots, and who has them.", "run"},
           {"compact", 3, "", "Show a row for each machine."},
+          {"startd", 4, "", "Has no effect: slots are what is listed."},
           {"totals", 1, "", "Show only the summary."},
           {"sort", 2, "EXPR", "Sort by this value, lowest first. It may be repeated."},
           {"limit", 2, "N", "List at most this many slots. They are chosen before they are sorted."},
@@ -146,7 +162,6 @@ Verb status_verb() {
           refused("negotiator", 1, only_slots),
           refused("collector", 3, only_slots),
           refused("any", 2, only_slots),
-          refused("startd", 4, "Use -compact."),
           refused("state", 4, "Use -af:h Name State Activity."),
           refused("server", 2, "Use -af:h Name Cpus Memory Disk."),
           refused("java", 2, "Use -constraint HasJava."),

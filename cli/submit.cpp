@@ -177,6 +177,7 @@ Verb submit_verb() {
               {"append", 1, "LINE", "Add a line before each queue statement, where it overrides the file."},
               {"queue", 1, "WORD...", "Queue as this says, for a file that has no queue statement."},
               {"batch-name", 1, "NAME", "Name the cluster in the queue."},
+              {"batch-id", 7, "ID", "Group the cluster with others that have this id."},
               {"file", 1, "FILE", "Read this submit file, whatever its name looks like."},
               {"terse", 2, "", "Print only the first and last job's ids."},
               {"verbose", 1, "", "Print each job's ad too."},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <span>
 
 #include "config/node_config_document.hpp"
@@ -145,7 +146,8 @@ Result<classad::Expr> read_attribute(const TomlValue& value) {
       return Expr(classad::Value::list(std::move(items)));
     }
     default:
-      if (value.items.size() == 1 && value.items[0].key == "expr") return read_expression(value.items[0]);
+      if (value.items.size() == 1 && equal_ignoring_case(value.items[0].key, "expr"))
+        return read_expression(value.items[0]);
       return expected(R"(a string, a number, true, false, a list or { expr = "..." })", value);
   }
 }
@@ -214,8 +216,9 @@ std::string place_of(std::string_view table) {
 }
 
 const Setting* find_setting(std::string_view table, std::string_view key) {
-  const auto* found = std::ranges::find_if(
-      settings, [&](const Setting& setting) { return setting.table == table && setting.key == key; });
+  const auto* found = std::ranges::find_if(settings, [&](const Setting& setting) {
+    return setting.table == table && equal_ignoring_case(setting.key, key);
+  });
   return found == settings.end() ? nullptr : found;
 }
 
@@ -230,17 +233,15 @@ std::string advise(std::string_view table, std::string_view key) {
   const auto nearest = nearest_word(key, keys);
   if (!nearest) return "the keys here are " + join(std::span(keys).first(elsewhere - candidates.begin()));
   const Setting& meant = *std::ranges::find(candidates, *nearest, &Setting::key);
-  const std::string_view note =
-      equal_ignoring_case(key, meant.key) && key != meant.key ? " Keys are lower case" : "";
-  if (meant.read == nullptr)
-    return fmt::format("did you mean [{}]?{}", full_name(meant.table, meant.key), note);
-  if (meant.table == table) return fmt::format("did you mean '{}'?{}", meant.key, note);
+  if (meant.read == nullptr) return fmt::format("did you mean [{}]?", full_name(meant.table, meant.key));
+  if (meant.table == table) return fmt::format("did you mean '{}'?", meant.key);
   return fmt::format("'{}' belongs {}", meant.key, place_of(meant.table));
 }
 
 std::string describe_unknown(std::string_view table, const TomlValue& entry) {
-  if (table.empty() && entry.key == "fair_share") return "[fair_share] is not supported by this version";
-  if (table.empty() && entry.key == "site") return "[[site]] is not supported by this version";
+  if (table.empty() && to_lower(entry.key) == "fair_share")
+    return "[fair_share] is not supported by this version";
+  if (table.empty() && to_lower(entry.key) == "site") return "[[site]] is not supported by this version";
   const std::string what =
       entry.type == Type::table
           ? fmt::format("table [{}]", printable(full_name(table, entry.key)))
@@ -304,15 +305,29 @@ class Reader {
     if (table == attributes_table) return add_attribute(config_.execute.attributes, entry).map_error(placed);
     const Setting* setting = find_setting(table, entry.key);
     if (setting == nullptr) return fail(error_at(path_, entry.line, describe_unknown(table, entry)));
-    if (setting->read != nullptr) return setting->read({entry, config_, folder_}).map_error(placed);
+    if (setting->read != nullptr) {
+      return note_first_use(*setting, entry)
+          .and_then([&] {
+            return setting->read({entry, config_, folder_});
+          })
+          .map_error(placed);
+    }
     if (entry.type != Type::table)
       return fail(placed(expected(fmt::format("the table [{}]", name), entry).value()));
-    return read_table(name, entry);
+    return read_table(full_name(table, setting->key), entry);
+  }
+
+  /// TOML itself tells `cpus` from `CPUS`.
+  Result<> note_first_use(const Setting& setting, const TomlValue& entry) {
+    const auto noted = lines_.emplace(&setting, entry.line);
+    if (noted.second) return {};
+    return refuse(fmt::format("it is set on line {} too, since keys ignore case", noted.first->second));
   }
 
   const fs::path& path_;
   fs::path folder_;
   NodeConfig config_;
+  std::map<const Setting*, std::size_t> lines_;
 };
 
 }  // namespace

@@ -42,6 +42,7 @@ Result<JobPage> list_jobs(const JobQueue& queue, const QueryJobs& query, const P
   while (page.jobs.size() < query.limit.value_or(std::numeric_limits<std::uint64_t>::max())) {
     auto ad = selection.next_ad();
     if (!ad) break;
+    ad->set("ServerTime"_attr, classad::Value(now));
     selection.budget().charge_reply(page.jobs.emplace_back(filter->project(std::move(*ad))));
   }
   page.next = selection.rest();

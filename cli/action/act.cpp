@@ -82,6 +82,19 @@ std::string_view why_unchanged(const ActionPage& outcome) {
   return outcome.denied > 0 ? "they belong to someone else" : "there are none in the queue";
 }
 
+std::string why_unchanged(const ActionPage& outcome, const JobSelection& selection) {
+  if (outcome.wrong_state > 0 || outcome.denied > 0 || selection.jobs.empty()) {
+    return std::string(why_unchanged(outcome));
+  }
+  std::string missing;
+  for (const JobName& job : selection.jobs) {
+    missing += missing.empty() ? "the queue has no " : " and no ";
+    missing += job.proc ? "job " + to_string({job.cluster, *job.proc})
+                        : fmt::format("cluster {}", job.cluster.value);
+  }
+  return selection.constraint.empty() ? missing : missing + " that meets the other restrictions";
+}
+
 std::string to_json(const ActionPage& outcome) {
   return fmt::format("{{\"changed\": {}, \"wrong_state\": {}, \"denied\": {}}}\n", outcome.changed,
                      outcome.wrong_state, outcome.denied);

@@ -15,6 +15,8 @@ Result<ActionPage> act_on(Client& client, const JobSelection& selection, const J
 
 /// Says why an action changed no job.
 std::string_view why_unchanged(const ActionPage& outcome);
+/// The same, but it names the clusters and jobs that are not there.
+std::string why_unchanged(const ActionPage& outcome, const JobSelection& selection);
 
 /// What `--json` prints.
 std::string to_json(const ActionPage& outcome);

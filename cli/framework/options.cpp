@@ -154,8 +154,8 @@ Result<std::optional<std::int64_t>> Arguments::integer(std::string_view option, 
   const std::string range = most == std::numeric_limits<std::int64_t>::max()
                                 ? fmt::format("of at least {}", least)
                                 : fmt::format("from {} to {}", least, most);
-  return fail(ErrorCode::invalid_input,
-              fmt::format("--{} needs a whole number {}, not \"{}\"", option, range, *text));
+  return fail(ErrorCode::invalid_input, fmt::format("{}{} needs a whole number {}, not \"{}\"",
+                                                    option.size() == 1 ? "-" : "--", option, range, *text));
 }
 
 }  // namespace kettle::cli

@@ -27,7 +27,13 @@ std::string text(const Ad& job) {
 
 template <classad::NameLiteral Attribute>
 std::string date(const Ad& job) {
-  return date_cell(count_of(operator""_attr<Attribute>(), job));
+  const std::int64_t time = count_of(operator""_attr<Attribute>(), job);
+  return time > 0 ? date_cell(time) : std::string(unknown_cell);
+}
+
+std::string completion_date(const Ad& job) {
+  const auto time = classad::integer_of("CompletionDate"_attr, job, present());
+  return time ? date_cell(*time) : "";
 }
 
 std::string run_time(const Ad& job) {
@@ -55,18 +61,19 @@ std::string with_arguments(const std::string& program, const Ad& job) {
   return arguments.empty() ? program : program + ' ' + arguments;
 }
 
-std::string full_command(const Ad& job) { return with_arguments(text_of("Cmd"_attr, job), job); }
-
-std::string short_command(const Ad& job) {
-  const std::string description = text_of("JobDescription"_attr, job, "");
-  if (!description.empty()) return '(' + description + ')';
+std::string command(const Ad& job) {
   const std::string program = text_of("Cmd"_attr, job);
   return with_arguments(program.substr(program.rfind('/') + 1), job);
 }
 
+std::string description_or_command(const Ad& job) {
+  const std::string description = text_of("JobDescription"_attr, job, "");
+  return description.empty() ? command(job) : '(' + description + ')';
+}
+
 std::string hold_codes(const Ad& job) {
-  return fmt::format("{:4}/{:<3}", count_of("HoldReasonCode"_attr, job),
-                     count_of("HoldReasonSubCode"_attr, job));
+  const std::string subcode = text_of("HoldReasonSubCode"_attr, job, "");
+  return fmt::format("{:4}{}{}", count_of("HoldReasonCode"_attr, job), subcode.empty() ? "" : "/", subcode);
 }
 
 std::string universe(const Ad& job) {
@@ -115,8 +122,8 @@ std::vector<JobColumn> columns_of(JobView view) {
               submitted,
               ran,
               status,
-              {{"COMPLETED", 11, Align::right}, {"CompletionDate"}, date<"CompletionDate">},
-              {{"CMD"}, {"Cmd", "Arguments", "Args"}, full_command}};
+              {{"COMPLETED", 11, Align::right}, {"CompletionDate"}, completion_date},
+              {{"CMD"}, {"Cmd", "Arguments", "Args"}, command}};
     case JobView::all: break;
   }
   return {id,
@@ -126,7 +133,7 @@ std::vector<JobColumn> columns_of(JobView view) {
           status,
           {{"PRI"}, {"JobPrio"}, [](const Ad& job) { return text_of("JobPrio"_attr, job, "0"); }},
           {{"SIZE", 0, Align::right}, {"MemoryUsage", "ImageSize"}, size_in_mebibytes},
-          {{"CMD"}, {"Cmd", "Arguments", "Args", "JobDescription"}, short_command}};
+          {{"CMD"}, {"Cmd", "Arguments", "Args", "JobDescription"}, description_or_command}};
 }
 
 Table table_of(const std::vector<JobColumn>& columns) {

@@ -17,8 +17,11 @@ using classad::Name;
 
 std::string in_units(std::int64_t kib) {
   constexpr double step = 1024;
-  const double mib = static_cast<double>(kib) / step;
-  return mib < step ? fmt::format("{:.6g} MB", mib) : fmt::format("{:.4g} GB", mib / step);
+  double amount = static_cast<double>(kib) / step;
+  if (amount < step) return fmt::format("{:.6g} MB", amount);
+  std::string_view units = "GTPEZ";
+  for (amount /= step; amount >= step && units.size() > 1; amount /= step) units.remove_prefix(1);
+  return fmt::format("{:.4g} {}B", amount, units.front());
 }
 
 /// How one resource's request has fared.

@@ -24,6 +24,7 @@ class CommandLine {
 
   std::vector<submit::Request> requests(const Arguments& arguments) {
     if (const auto name = arguments.value("batch-name")) common_.appended.push_back("batch_name = " + *name);
+    if (const auto id = arguments.value("batch-id")) common_.appended.push_back("batch_id = " + *id);
     common_.any_feature = arguments.has("dry-run");
     common_.check_inputs = !arguments.has("disable");
     common_.allow_crlf_script = arguments.has("allow-crlf-script");

@@ -72,5 +72,9 @@ std::string_view nearest_command(std::string_view key);
 
 /// "licenses" of "request_licenses". Empty unless the key asks for a resource that no command does.
 std::string_view custom_resource_of(std::string_view key);
+/// "http" of "http_container_port". Empty for any other key.
+std::string_view container_service_of(std::string_view key);
+/// Whether the key is a setting of a service that the file names: a container's port, or a token's scope.
+bool is_service_setting(std::string_view key);
 
 }  // namespace kettle::submit

@@ -8,6 +8,9 @@
 
 namespace kettle::submit {
 
+/// What `$(Node)` gives in the parallel universe, where HTCondor fills it in as each node starts.
+constexpr std::string_view node_placeholder = "#pArAlLeLnOdE#";
+
 /// `$ENV(...)`, `$INT(...)`, `$Fnx(...)` and the rest.
 class MacroFunctions {
  public:

@@ -324,8 +324,7 @@ bool Expander::append_built_in(std::string& out, std::string_view name) {
     case BuiltIn::empty: break;
     case BuiltIn::dollar: out += '$'; break;
     case BuiltIn::node:
-      // HTCondor's placeholder, which is filled in as each node starts.
-      if (is_one_of(expand("$(universe:)"), "parallel 11")) out += "#pArAlLeLnOdE#";
+      if (is_one_of(expand("$(universe:)"), "parallel 11")) out += node_placeholder;
       break;
     case BuiltIn::submit_time: append_number(out, facts_.submitted_at); break;
     case BuiltIn::arch: out += facts_.arch; break;

@@ -80,7 +80,7 @@ Total for query: 2 jobs; 0 completed, 0 removed, 1 idle, 1 running, 0 held, 0 su
  103.0   bo             Vanilla      1    512      0 undefined
 )");
   EXPECT_THAT(queue("-hold"), HasSubstr(R"( ID      OWNER          HELD_SINCE  CODE/SUB HOLD_REASON
- 101.2   ada             1/1  00:00   13/0   cannot read "c.fa"
+ 101.2   ada            ?             13     cannot read "c.fa"
 )"));
 }
 
@@ -112,6 +112,17 @@ TEST_F(Listing, TheCompactViewAddsUpAMachinesSlots) {
 
 ash.example.org X86_64/LINUX     2   16    _    64.00     10   46.00     0.34 **        _     16.00
 )"));
+}
+
+TEST_F(Listing, ChosenFieldsOfTheCompactViewComeOnceForEachMachine) {
+  EXPECT_EQ(kettle("status -ads slots.ads -compact cedar ash -af Name"),
+            "slot1@ash.example.org\nslot1@cedar.example.org\n");
+  EXPECT_EQ(kettle("status -ads slots.ads -startd -af Name"), kettle("status -ads slots.ads -af Name"));
+}
+
+TEST_F(Listing, ARemovedJobHasNoCompletionDateAndCommandsHaveNoFolder) {
+  work.write("ads", "ClusterId = 1\nProcId = 0\nJobStatus = 3\nCmd = \"/bin/sleep\"\nArgs = \"9\"\n***\n");
+  EXPECT_THAT(kettle("history -file ads"), EndsWith(" X              sleep 9\n"));
 }
 
 TEST_F(Listing, SlotsSortByValueAndThenByNameWithNumbersInOrder) {
@@ -177,6 +188,7 @@ TEST_F(Listing, AMistakeIsNamedAndNothingIsListed) {
       {"q -jobads jobs.ads -limit many", "needs a whole number"},
       {"q -jobads jobs.ads -watch", "needs a terminal"},
       {"q -jobads:xml jobs.ads", "\"xml\" is not supported"},
+      {"prio -p high 1", " -p needs a whole number"},
       {"q -better-analyze 1.0", "-better-analyze is not supported"},
       {"status -ads missing.ads", "missing.ads: No such file"},
       {"status -ads broken.ads", "broken.ads: line 2"},

@@ -130,8 +130,9 @@ TEST(NodeConfig, AMistakeGetsItsLineAndCause) {
   };
   const Case cases[] = {
       {"[execute]\nmemroy = 1", 2, "unknown key 'memroy' under [execute]; did you mean 'memory'?"},
-      {"[execute]\nCPUs = 1", 2, "did you mean 'cpus'? Keys are lower case"},
-      {"\n[Execute]", 2, "unknown table [Execute]; did you mean [execute]?"},
+      {"[execute]\nCPUs = 1\ncpus = 2", 3, "set on line 2 too"},
+      {"[execute]\ncpus = 1\n[EXECUTE]\ncpus = 2", 4, "set on line 2 too"},
+      {"\n[Exceute]", 2, "unknown table [Exceute]; did you mean [execute]?"},
       {"[attributes]", 1, "did you mean [execute.attributes]?"},
       {"cpus = 1", 1, "'cpus' belongs under [execute]"},
       {"[log]\nlease = 5", 2, "'lease' belongs under [submit]"},
@@ -167,7 +168,7 @@ TEST(NodeConfig, AMistakeGetsItsLineAndCause) {
       {"[execute]\nstart = 'Cpus >'", 2, "execute.start: the expression does not parse"},
       {"[execute]\nstart = 'Owner == \u201cann\u201d'", 2, "U+201C"},
       {"[execute.attributes]\nA = { expr = '(' }", 2, "execute.attributes.A: the expression does not parse"},
-      {"[execute.attributes]\nA = { Expr = '1' }", 2, "{ expr = \"...\" }"},
+      {"[execute.attributes]\nA = { exp = '1' }", 2, "{ expr = \"...\" }"},
       {"[execute.attributes]\n'a-b' = 1", 2, "an attribute's name has only"},
       {"[execute.attributes]\nroom = 1\nRoom = 2", 3, "set twice"},
       {"[execute.attributes]\nMemory = '16G'", 2, "'memory' belongs under [execute]"},
@@ -249,6 +250,15 @@ TEST(Units, DurationsDefaultToSeconds) {
   for (const char* text : {"", "s", "-1", "1h30m", "1:30", "2 weeks", "999999999d"}) {
     EXPECT_FALSE(parse_duration(text)) << text;
   }
+}
+
+TEST(NodeConfigKeys, TakeAnyCaseWhileAttributesKeepTheirSpelling) {
+  const auto config = parse_node_config(
+      "NAME = 'Ash'\n[EXECUTE]\nCPUS = 3\n[Execute.Attributes]\nHasLaser = { EXPR = 'true' }", "node.toml");
+  ASSERT_TRUE(config) << config.error().message;
+  EXPECT_EQ(config->name, "Ash");
+  EXPECT_EQ(config->execute.cpus, 3);
+  EXPECT_EQ(config->execute.attributes.sorted().at(0).name.text(), "HasLaser");
 }
 
 TEST(HostPort, AnAddressIsWrittenAsItWasRead) {

@@ -13,8 +13,15 @@ namespace {
 /// Up to these, a bare number was more likely meant in a larger unit.
 constexpr std::int64_t small_memory_mib = 64;
 constexpr std::int64_t small_disk_kib = 1024;
+constexpr std::uint32_t most_items_advised_on = 10'000;
 
 bool sets_attribute(const Macro& macro) { return starts_ignoring_case(macro.key, attribute_prefix); }
+
+/// A macro of the file's own has none, unless something refers to it.
+bool has_meaning(const Macro& macro) {
+  return find_command(macro.key) != nullptr || sets_attribute(macro) ||
+         !custom_resource_of(macro.key).empty() || is_service_setting(macro.key);
+}
 
 /// Looks at the commands of one statement, as its first job has them.
 class Adviser {
@@ -22,25 +29,26 @@ class Adviser {
   Adviser(Draft& draft, std::size_t statement, StatementStart start)
       : draft_(draft),
         places_(draft.places[statement]),
-        macros_(draft.description.statements[statement]),
-        first_job_(position_of(draft.description.items, draft.description.statements[statement], start, 0)) {}
+        statement_(draft.description.statements[statement]),
+        start_(start),
+        macros_(statement_),
+        first_job_(position_of(draft.description.items, statement_, start, 0)) {}
 
   void advise() {
     for (const Macro& macro : macros_.all()) {
+      if (!has_meaning(macro)) continue;
       const Command* command = find_command(macro.key);
-      if (command == nullptr && !sets_attribute(macro) && custom_resource_of(macro.key).empty()) continue;
       const std::string value = expand(macro);
       if (command != nullptr && !value.empty()) advise_on_command(*command, macro, value);
-      if (command == nullptr) sets_attribute(macro) ? advise_on_attribute(macro) : advise_on_resource(macro);
+      if (sets_attribute(macro)) advise_on_attribute(macro);
+      if (!custom_resource_of(macro.key).empty()) advise_on_resource(macro);
     }
   }
 
   /// After every statement has had `advise`, which finds out what is used.
   void advise_on_unused() {
     for (const Macro& macro : macros_.all()) {
-      const bool has_effect = find_command(macro.key) != nullptr || sets_attribute(macro) ||
-                              !custom_resource_of(macro.key).empty() ||
-                              draft_.used_keys.contains(to_lower(macro.key));
+      const bool has_effect = has_meaning(macro) || draft_.used_keys.contains(to_lower(macro.key));
       // A key is looked at once, however many statements have it.
       if (has_effect || place_of(macro).file.empty() || !draft_.used_keys.insert(to_lower(macro.key)).second)
         continue;
@@ -52,8 +60,10 @@ class Adviser {
                          meant));
       } else if (macro.field && !draft_.has_computed_names) {
         warn("unused", macro,
-             fmt::format("nothing uses the items. Write {} where each should go",
-                         quote("$(" + macro.key + ")")));
+             fmt::format(
+                 "nothing uses {}. Write {} where each should go",
+                 statement_.variables.size() > 1 ? "the items' field " + quote(macro.key) : "the items",
+                 quote("$(" + macro.key + ")")));
       } else if (draft_.request.warn_of_unused_keys && !draft_.has_computed_names) {
         warn("unused", macro,
              fmt::format("{} is no command, and no macro refers to it. For an attribute of the job, write {}",
@@ -125,6 +135,7 @@ class Adviser {
     }
     advise_on_text(command, macro);
     advise_on_value(command.name, macro, value);
+    if (is_one_of(command.name, "request_memory request_disk")) advise_on_later_items(command, macro);
     if (!draft_.request.any_feature && command.support.level == Support::Level::ignored &&
         !is_one_of(value, command.support.unless)) {
       warn("ignored", macro,
@@ -132,11 +143,30 @@ class Adviser {
     }
   }
 
+  void advise_on_later_items(const Command& command, const Macro& macro) {
+    try {
+      for (std::uint32_t item = 1; item < std::min(statement_.item_count, most_items_advised_on); ++item) {
+        Expander expander(
+            macros_, draft_.facts, draft_.description,
+            position_of(draft_.description.items, statement_, start_, item * statement_.jobs_per_item));
+        expander.limit_to_one_job();
+        advise_on_value(command.name, macro, expander.value_of(macro));
+        if (!expander.varies()) return;
+      }
+    } catch (const Fault&) {
+      // It is reported when the job is made.
+      return;
+    }
+  }
+
   void advise_on_text(const Command& command, const Macro& macro) {
     // In other types of value these are errors, or likely to be meant.
     const bool is_literal = command.type == ValueType::path || command.type == ValueType::stream ||
                             command.type == ValueType::list || command.type == ValueType::words;
-    if (!is_literal) return;
+    // Around remaps they are an error.
+    const bool has_odd_quotes = command.type == ValueType::label && lookalike_at(macro.value) != nullptr &&
+                                command.name != "transfer_output_remaps";
+    if (!is_literal && !has_odd_quotes) return;
     if (const auto odd = odd_character_in(macro.value)) {
       warn("odd", macro, fmt::format("{} has {}, unless it is meant", command.name, *odd));
     } else if (has_trailing_comment(macro.value) && !macro.value.ends_with('"')) {
@@ -157,6 +187,10 @@ class Adviser {
           "small", macro,
           fmt::format("request_disk = {0} means {0} KB. Write {0}MB or {0}GB if that is meant, or else {0}KB",
                       number));
+    } else if (command.starts_with("request_") && unquoted(value) != value) {
+      warn("quoted", macro,
+           fmt::format("{} is in quotes, and so is text that no machine can match. Write {}", command,
+                       quote(fmt::format("{} = {}", command, unquoted(value)))));
     } else if (command == "getenv" && is_one_of(value, "yes")) {
       warn("word", macro, "getenv = yes copies only a variable that is called `yes`. For all, write true");
     } else if (command == "transfer_executable" && is_one_of(value, "no 0 off")) {
@@ -174,7 +208,7 @@ class Adviser {
 
   void advise_on_attribute(const Macro& macro) {
     const std::string_view spelling = std::string_view(macro.key).substr(attribute_prefix.size());
-    const auto name = classad::Name::find(spelling);
+    const auto name = classad::Name::from_input(spelling);
     if (name && is_protected(*name)) {
       warn("protected", macro,
            fmt::format("+{} is ignored: only the scheduler sets that attribute", name->text()));
@@ -195,6 +229,8 @@ class Adviser {
 
   Draft& draft_;
   const StatementPlaces& places_;
+  const QueueStatement& statement_;
+  StatementStart start_;
   MacroTable macros_;
   JobPosition first_job_;
 };

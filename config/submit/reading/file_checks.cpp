@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/submit/job_text.hpp"
+#include "config/submit/macro_functions.hpp"
 
 namespace kettle::submit {
 namespace {
@@ -26,7 +27,8 @@ bool is_on(Name name, const Ad& job) { return classad::boolean_of(name, job).val
 
 /// Whether the path can be looked at now, and on this host.
 bool is_known(std::string_view path) {
-  return !path.empty() && path != "/dev/null" && path.find("$$(") == std::string_view::npos;
+  return !path.empty() && path != "/dev/null" && path.find("$$(") == std::string_view::npos &&
+         path.find(node_placeholder) == std::string_view::npos;
 }
 
 [[noreturn]] void refuse_for(std::string_view command, const std::string& cause) {
@@ -137,12 +139,25 @@ void FileChecks::check_base_names(const std::vector<std::string_view>& inputs) {
 void FileChecks::check_outputs(const Ad& job) {
   const std::string_view folder = text_of("Iwd"_attr, job);
   const std::string_view output = text_of("Out"_attr, job);
-  note_output("output", folder, output);
-  if (text_of("Err"_attr, job) != output) note_output("error", folder, text_of("Err"_attr, job));
+  check_stream("output", folder, output);
+  if (text_of("Err"_attr, job) != output) check_stream("error", folder, text_of("Err"_attr, job));
 
   if (job.find("TransferOutput"_attr) != nullptr || job.find("TransferOutputRemaps"_attr) != nullptr) {
     check_transferred_outputs(job);
   }
+}
+
+bool FileChecks::is_folder(std::string_view folder, std::string_view name) {
+  return name.ends_with('/') || (++outputs_looked_at_ <= most_remembered_files &&
+                                 draft_.host.kind_of(absolute_path(folder, name)) == FileKind::folder);
+}
+
+void FileChecks::check_stream(std::string_view command, std::string_view folder, std::string_view name) {
+  if (!is_known(name) || !is_folder(folder, name)) return note_output(command, folder, name);
+  const std::string cause = quote(name) + " is a folder. Name a file in it";
+  if (!draft_.request.any_feature) refuse_for(command, cause);
+  draft_.warn(fmt::format("folder {}", command), draft_.place_of(statement_, command),
+              fmt::format("{}: {}", command, cause));
 }
 
 void FileChecks::check_transferred_outputs(const Ad& job) {
@@ -158,7 +173,13 @@ void FileChecks::check_transferred_outputs(const Ad& job) {
     return base_name(name).find('.') != std::string_view::npos;
   };
   for (const auto& remap : *remaps) {
-    if (is_file(remap.second)) note_output("transfer_output_remaps", folder, remap.second);
+    if (is_file(remap.second) || !is_folder(folder, remap.second)) {
+      note_output("transfer_output_remaps", folder, remap.second);
+    } else if (is_file(remap.first)) {
+      note_output("transfer_output_remaps", folder,
+                  fmt::format("{}{}{}", remap.second, remap.second.ends_with('/') ? "" : "/",
+                              base_name(remap.first)));
+    }
   }
   const bool keeps_folders = classad::boolean_of("PreserveRelativePaths"_attr, job).value_or(false);
   for (const std::string_view name : split(text_of("TransferOutput"_attr, job), ",")) {

@@ -106,9 +106,10 @@ class Gatherer {
     }
     if (matched) return;
     const char* const wanted = line_.source == Source::matching_folders ? "folder" : "file";
-    draft_.warn("no match " + pattern, place_,
-                fmt::format("{} matches no {}. Patterns start from the submit folder, {}", quote(pattern),
-                            wanted, quote(draft_.description.directory)));
+    const std::string cause = fmt::format("{} matches no {}. Patterns start from the submit folder, {}",
+                                          quote(pattern), wanted, quote(draft_.description.directory));
+    if (line_.must_match) refuse(cause);
+    draft_.warn("no match " + pattern, place_, cause);
   }
 
   void add(std::string_view item) {

@@ -254,7 +254,8 @@ class Parser {
       for (const std::string_view line : appended_) assign_line(settings, line);
     });
     draft_.spend(settings.macros.bytes() + settings.places.size() * work_per_part);
-    const QueueLine line = parse_queue_line(expand(settings, text, place));
+    QueueLine line = parse_queue_line(expand(settings, text, place));
+    apply_match_commands(settings, place, line);
     QueueStatement statement{.jobs_per_item = jobs_per_item(settings, line.count)};
     if (line.source != QueueLine::Source::none) {
       gather_items(draft_, place, statement.jobs_per_item == 0 ? with_no_items(line) : line, lines,
@@ -272,6 +273,20 @@ class Parser {
     static_cast<void>(MacroTable(statement));
     draft_.description.statements.push_back(std::move(statement));
     draft_.places.push_back({place, std::move(settings.places)});
+  }
+
+  void apply_match_commands(const Settings& settings, Place place, QueueLine& line) {
+    using Source = QueueLine::Source;
+    line.must_match = is_one_of(expand(settings, "$(submit_fail_empty_matches:)", place), "true yes 1");
+    if (line.source != Source::matching) return;
+    const std::string folders = expand(settings, "$(submit_match_directories:true)", place);
+    if (is_one_of(folders, "never no false")) {
+      line.source = Source::matching_files;
+    } else if (is_one_of(folders, "only")) {
+      line.source = Source::matching_folders;
+    } else if (!is_one_of(folders, "true yes")) {
+      refuse("submit_match_directories: " + quote(folders) + " is not true, never or only");
+    }
   }
 
   static QueueLine with_no_items(QueueLine line) {

@@ -29,6 +29,8 @@ struct QueueLine {
   bool in_parentheses = false;
   /// The list goes on, up to a line that begins with the closing parenthesis.
   bool continues = false;
+  /// A pattern that matches nothing is an error.
+  bool must_match = false;
 };
 
 QueueLine parse_queue_line(std::string_view text);

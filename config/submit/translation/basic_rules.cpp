@@ -93,14 +93,23 @@ void set_submit_file(JobBuilder& job) {
   if (file != nullptr && !file->value.empty()) job.set("JobSubmitFile"_attr, file->value);
 }
 
-void set_universe(JobBuilder& job) {
-  const std::string name = job.text("universe").value_or("vanilla");
+Universe universe_named(std::string_view name) {
   const auto* known = std::ranges::find_if(universes, [&name](const NamedUniverse& each) {
     return equal_ignoring_case(name, each.name) || whole_number(name) == static_cast<int>(each.universe);
   });
   if (equal_ignoring_case(name, "standard")) refuse("the standard universe is gone: use vanilla");
   if (known == universes.end()) refuse(quote(name) + " is no universe. Most jobs want vanilla");
-  const Universe universe = known->universe;
+  return known->universe;
+}
+
+void set_remote_universe(JobBuilder& job) {
+  if (const auto name = job.text("remote_universe")) {
+    job.set("Remote_JobUniverse"_attr, static_cast<int>(universe_named(*name)));
+  }
+}
+
+void set_universe(JobBuilder& job) {
+  const Universe universe = universe_named(job.text("universe").value_or("vanilla"));
   job.set("JobUniverse"_attr, static_cast<int>(universe));
   if (universe != Universe::vanilla) job.set("KillSig"_attr, "SIGTERM");
   if (universe == Universe::vanilla || universe == Universe::java || universe == Universe::parallel ||
@@ -133,6 +142,7 @@ std::vector<Rule> first_rules() {
       start_at(0.0, amounts),
       make_rule(set_submit_file, "JobSubmitFile"),
       make_rule(set_universe, "JobUniverse KillSig JobLeaseDuration"),
+      make_rule(set_remote_universe, "Remote_JobUniverse"),
       make_rule(set_folder, "Iwd"),
   };
 }

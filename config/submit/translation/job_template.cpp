@@ -143,6 +143,9 @@ void JobTemplate::try_rules(JobBuilder& job) {
     if (const auto resource = custom_resource_of(macro.key); !resource.empty()) {
       try_rule(job, custom_resource_rule(macro, resource));
     }
+    if (const auto service = container_service_of(macro.key); !service.empty()) {
+      try_rule(job, container_port_rule(macro, service));
+    }
   }
   for (const Rule& rule : later_rules()) try_rule(job, rule);
   try_rule(job, requirements);

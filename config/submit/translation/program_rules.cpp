@@ -71,6 +71,18 @@ void set_words(JobBuilder& job, std::string& value, Name quoted_attribute, Name 
   job.set(quoted_attribute, words);
 }
 
+/// The value of a command that has a twin for the double-quoted syntax alone.
+std::optional<std::string> either_syntax(JobBuilder& job, std::string_view command, std::string_view twin,
+                                         std::string_view allow_both) {
+  auto quoted = job.text(twin);
+  if (!quoted) return job.text(command);
+  if (!quoted->starts_with('"')) refuse("the value must stand in double quotes");
+  if (job.text(command) && !job.boolean(allow_both).value_or(false)) {
+    refuse(fmt::format("{} and {} set the same. Keep one", command, twin));
+  }
+  return quoted;
+}
+
 bool runs_in_container(JobBuilder& job) { return job.text("container_image") || job.text("docker_image"); }
 
 void set_executable(JobBuilder& job) {
@@ -96,14 +108,14 @@ void set_arguments(JobBuilder& job) {
     append_quoted_word(words, *line);
     return job.set("Arguments"_attr, words);
   }
-  auto value = job.text("arguments");
+  auto value = either_syntax(job, "arguments", "arguments2", "allow_arguments_v1");
   if (value && *value != "\"\"") return set_words(job, *value, "Arguments"_attr, "Args"_attr);
   if (job.universe() == Universe::java) refuse("a java job needs its class as the first of its `arguments`");
   if (job.find("Args"_attr) == nullptr) job.set("Arguments"_attr, "");
 }
 
 void set_java_arguments(JobBuilder& job) {
-  if (auto value = job.text("java_vm_args"))
+  if (auto value = either_syntax(job, "java_vm_args", "java_vm_arguments2", "allow_arguments_v1"))
     set_words(job, *value, "JavaVMArguments"_attr, "JavaVMArgs"_attr);
 }
 
@@ -118,7 +130,7 @@ void set_environment(JobBuilder& job) {
       if (filter.takes(entry)) variables[entry.substr(0, equals)] = entry.substr(equals + 1);
     }
   }
-  if (const auto value = job.text("environment")) {
+  if (const auto value = either_syntax(job, "environment", "environment2", "allow_environment_v1")) {
     const bool quoted = value->starts_with('"');
     for (auto& variable :
          or_refuse(parse_environment(quoted ? inside_double_quotes(*value) : *value, quoted))) {

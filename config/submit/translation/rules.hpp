@@ -28,6 +28,7 @@ std::vector<Rule> first_rules();
 Rule direct_rule(const Command& command);
 std::vector<Rule> program_rules();
 std::vector<Rule> universe_rules();
+Rule container_port_rule(const Macro& macro, std::string_view service);
 std::vector<Rule> transfer_rules();
 std::vector<Rule> resource_rules();
 Rule custom_resource_rule(const Macro& macro, std::string_view resource);

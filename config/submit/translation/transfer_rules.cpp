@@ -71,6 +71,11 @@ void set_outputs(JobBuilder& job) {
 
 void set_remaps(JobBuilder& job) {
   const std::string remaps = job.text("transfer_output_remaps").value_or("");
+  // They would become part of the first and last names, and so the remaps would match nothing.
+  if (const Lookalike* odd = unquoted(remaps) == remaps ? lookalike_in(remaps) : nullptr;
+      odd != nullptr && odd->name.find("quote") != std::string_view::npos) {
+    refuse("the value needs plain double quotes, not the " + std::string(odd->name));
+  }
   if (!unquoted(remaps).empty()) job.set("TransferOutputRemaps"_attr, unquoted(remaps));
 }
 

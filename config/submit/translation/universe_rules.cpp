@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "config/submit/fault.hpp"
 #include "config/submit/translation/rules.hpp"
 
@@ -72,6 +74,21 @@ void check_grid_and_vm(JobBuilder& job) {
 }
 
 }  // namespace
+
+Rule container_port_rule(const Macro& macro, std::string_view service) {
+  const auto attribute = or_refuse(classad::Name::from_input(std::string(service) + "_ContainerPort"));
+  const auto apply = [&macro, service, attribute](JobBuilder& job) {
+    constexpr std::int64_t highest_port = 65535;
+    const std::string services = job.text("container_service_names").value_or("");
+    const auto is_this = [service](std::string_view name) { return equal_ignoring_case(name, service); };
+    if (std::ranges::none_of(split(services, ", \t"), is_this)) return;
+    const std::string text = job.text(macro).value_or("");
+    const std::int64_t port = job.expander().evaluate(text).as_integer().value_or(-1);
+    if (port < 0 || port > highest_port) refuse(quote(text) + " is no port number");
+    job.set(attribute, port);
+  };
+  return {apply, {attribute}};
+}
 
 std::vector<Rule> universe_rules() {
   return {

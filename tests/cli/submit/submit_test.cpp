@@ -68,6 +68,27 @@ TEST_F(DryRun, ACommandIsRunWithoutAShellAndMustSucceed) {
               HasSubstr("exit status 1"));
 }
 
+TEST_F(DryRun, TakesABatchIdAndWarnsOfAttributesThatAreTheSchedulers) {
+  const Outcome outcome = node.run("condor_submit -dry-run - -batch-id 7.x three.sub -a +JobStatus=5");
+  EXPECT_THAT(outcome.out, HasSubstr("JobBatchId=\"7.x\""));
+  EXPECT_THAT(outcome.err, HasSubstr("+JobStatus is ignored"));
+}
+
+TEST_F(Submit, QueuedJobsComeWithTheSchedulersTime) {
+  node.up();
+  node.must("condor_submit three.sub");
+  EXPECT_EQ(node.must("condor_q 1.0 -af 'ServerTime >= QDate'"), "true\n");
+}
+
+TEST_F(Submit, AnEditThatMissesSaysWhatWasMeantOrIsNotThere) {
+  node.up();
+  node.must("condor_submit three.sub");
+  EXPECT_THAT(node.run("condor_qedit 1.0 request_memory 200").err, HasSubstr("is RequestMemory"));
+  EXPECT_EQ(node.run("condor_qedit 1.0 RequestMemory 200 Args '\"a\"'").err, "");
+  EXPECT_THAT(node.run("condor_qedit 999 A 1").err, HasSubstr("no cluster 999"));
+  EXPECT_THAT(node.run("condor_prio -p 1 1.7").err, HasSubstr("no job 1.7"));
+}
+
 TEST_F(Submit, WithNoNodeItSaysHowToStartOne) {
   const Outcome outcome = node.run("kettle submit three.sub");
   EXPECT_EQ(outcome.status, 1);
@@ -108,6 +129,7 @@ TEST_F(Submit, ARequestThatNoMachineCouldMeetNamesTheLargestOnOffer) {
   EXPECT_THAT(
       warnings("request_memory = $(Item)G"),
       HasSubstr("big.sub:3: warning: request_memory is 64 GB, but the most that any machine has is 4 GB"));
+  EXPECT_THAT(warnings("request_disk = 900T"), HasSubstr("request_disk is 900 TB"));
   EXPECT_THAT(warnings("request_gpus = 1"),
               HasSubstr("request_gpus is 1, but the most that any machine has is 0"));
   EXPECT_THAT(warnings("requirements = Cpus > 1 && HasLaser"), HasSubstr("the requirement `HasLaser`"));

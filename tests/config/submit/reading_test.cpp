@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <array>
+
 #include "config/submit/limits.hpp"
 #include "messages/classad/evaluate.hpp"
 #include "tests/config/submit/memory_host.hpp"
@@ -85,6 +87,13 @@ TEST_F(ReadingAFile, AMistakeGetsItsFileLineAndCause) {
       {"PeriodicRemove = true\nqueue", "job.sub:2", "periodic_remove: Kettle does not support"},
       {"+PeriodicRemove = true\nqueue", "job.sub:2", "periodic_remove: Kettle does not support"},
       {"transfer_input_files = $(Item)\nqueue in (job.sh job.sh http://a/b)", "job.sub:2", "in job 2"},
+      {"transfer_output_remaps = \u201Ca=b\u201D\nqueue", "job.sub:2", "smart quote (U+201C)"},
+      {"output = logs/\nqueue", "job.sub:2", "`logs/` is a folder"},
+      {"error = a\nqueue", "job.sub:2", "`a` is a folder"},
+      {"arguments2 = a b\nqueue", "job.sub:2", "double quotes"},
+      {"arguments = a\narguments2 = \"b\"\nqueue", "job.sub:2", "Keep one"},
+      {"submit_fail_empty_matches = true\nqueue matching *.sh *.none", "job.sub:3", "matches no file"},
+      {"submit_match_directories = maybe\nqueue matching *", "job.sub:3", "never or only"},
       {"if true\nqueue", "job.sub:2", "no `endif`"},
       {"endif\nqueue", "job.sub:2", "no `if`"},
       {"if true\nelse\nelse\nendif\nqueue", "job.sub:4", "cannot follow `else`"},
@@ -144,6 +153,18 @@ TEST_F(ReadingAFile, ALikelyMistakeGetsOneWarningHoweverManyJobsThereAre) {
       {"transfer_executable = no\nqueue", "job.sub:2", "Write false"},
       {"args = a\narguments = b\nqueue", "job.sub:2", "`args` has no effect"},
       {"queue\npriority = 2", "job.sub:3", "after the last queue"},
+      {"request_gpu_memory = 4G\nqueue", "job.sub:2", "Did you mean `gpus_minimum_memory`?"},
+      {"request_gpus_memory = 4000\nqueue", "job.sub:2", "Did you mean `gpus_minimum_memory`?"},
+      {"TransferInput = a\nqueue", "job.sub:2", "Did you mean `transfer_input_files`?"},
+      {"num_retries = 2\nqueue", "job.sub:2", "Did you mean `max_retries`?"},
+      {"memory = 2G\nqueue", "job.sub:2", "Did you mean `request_memory`?"},
+      {"request_memory = \"2GB\"\nqueue", "job.sub:2", "Write `request_memory = 2GB`"},
+      {"request_memory = $(m)\nqueue 2 m in 100 200 8", "job.sub:2", "means 8 MB"},
+      {"batch_name = \u201Ca\u201D\nqueue", "job.sub:2", "a smart quote"},
+      {"+LastJobStatus = 5\nqueue", "job.sub:2", "+LastJobStatus is ignored"},
+      {"arguments = $(x)\nqueue x, y from (\na b\n)", "job.sub:3", "nothing uses the items' field `y`"},
+      {"transfer_output_remaps = \"r = all\"\nqueue 9", "job.sub:2", "several jobs write to `all`"},
+      {"transfer_output_remaps = \"r.csv = a/\"\nqueue 9", "job.sub:2", "several jobs write to `a/r.csv`"},
       {"queue 0", "job.sub:2", "nothing is submitted"},
       {"", "job.sub", "no queue statement"},
   };
@@ -165,6 +186,9 @@ TEST_F(ReadingAFile, ASoundFileGetsNoWarning) {
     memory_small = 1GiB
     request_memory = $(memory_$(kind))
     request_licenses = 1
+    request_fpgas = 1
+    request_tpus = 1
+    request_mics = 1
     notification = never
     stream_output = false
     machine_count = 1
@@ -249,6 +273,37 @@ TEST_F(ReadingAFile, ADryRunAcceptsWhatKettleCannotRun) {
   EXPECT_THAT(values(read("universe = local\nnotification = always\nqueue"), "JobUniverse"),
               ElementsAre("12"));
   EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(ReadingAFile, TheRarerCommandsSetHTCondorsAttributes) {
+  request.any_feature = true;
+  const std::vector<std::array<std::string, 3>> cases = {
+      {"project_name = p", "ProjectName", "p"},
+      {"AccountingGroup = g", "AccountingGroup", "g.ada"},
+      {"arguments = x\narguments2 = \"a b\"\nallow_arguments_v1 = true", "Arguments", "a b"},
+      {"environment2 = \"A=$ENV(SITE)\"", "Environment", "A=north"},
+      {"java_vm_arguments2 = \"-x -y\"", "JavaVMArguments", "-x -y"},
+      {"docker_image = i\nhttp_container_port = 80\ncontainer_service_names = http", "http_ContainerPort",
+       "80"},
+      {"dag_node_name = n", "DAGNodeName", "n"},
+      {"dagman_job_id = 12", "DAGManJobId", "12"},
+      {"remote_universe = vanilla", "Remote_JobUniverse", "5"},
+      {"file_remaps = \"a=b\"", "FileRemaps", "a=b"},
+      {"buffer_size = 100", "BufferSize", "100"},
+      {"use_oauth_services = box\nbox_oauth_permissions = r\nbox_oauth_resource_h = x", "OAuthServicesNeeded",
+       "box"},
+      {"universe = parallel\nmachine_count = 2\ninput = in.$(Node)", "MaxHosts", "2"},
+  };
+  for (const auto& each : cases) {
+    EXPECT_THAT(values(read(each[0] + "\nqueue"), each[1]), ElementsAre(each[2])) << each[0];
+    EXPECT_THAT(warnings, IsEmpty()) << each[0];
+  }
+}
+
+TEST_F(ReadingAFile, ACommandSaysWhetherPatternsMatchFolders) {
+  const std::string rest = "\narguments = $(x)\nqueue x matching a job.sh";
+  EXPECT_THAT(values(read("submit_match_directories = only" + rest)), ElementsAre("a/"));
+  EXPECT_THAT(values(read("submit_match_directories = never" + rest)), ElementsAre("job.sh"));
 }
 
 TEST_F(ReadingAFile, ItemsComeFromCommandsTablesAndPatterns) {
