@@ -21,7 +21,8 @@ Verb rm_verb() {
       .summary = "Remove jobs from the queue, and stop those that are running.",
       .usage = status_change_usage,
       .options = with_status_change_options({
-          {"forcex", 1, "", "Succeed even if the jobs have gone already. No job stays in the removed state."},
+          {"forcex", 1, "",
+           "Succeed even if the jobs have gone already. A removed job is listed until its processes end."},
       }),
       .examples = {{"kettle rm 12", "all of cluster 12"},
                    {"kettle rm -constraint 'JobStatus == 5'", "your held jobs"}},

@@ -41,9 +41,20 @@ Result<SuccessCode> success_code_of(const Submission& submission, ClusterId id) 
   };
 }
 
+/// A temporary node runs whatever its home has queued, such as the jobs of a run that was killed.
+void tell_of_other_jobs(NodeInUse& node, std::string_view fate, Console& console) {
+  const auto page = node.client().call(SummarizeJobs{.selection = {.constraint = "JobStatus != 3"}});
+  if (!page || page->clusters.empty()) return;
+  const std::uint32_t first = page->clusters.front().selected.cluster.value;
+  console.note(fmt::format("Cluster {}{} is queued in {} too, and {}. To drop it: kettle up; kettle rm {}",
+                           first, page->clusters.size() > 1 ? ", among others," : "",
+                           node.home().folder().native(), fate, first));
+}
+
 Result<RunSummary> submit_and_follow(const Submission& submission, NodeInUse& node, Console& console) {
   warn_of_unmeetable_requests(submission, node.client(), console);
   if (interrupted()) return fail(ErrorCode::unavailable, "interrupted before anything was submitted");
+  if (node.started_here()) tell_of_other_jobs(node, "comes first", console);
   const auto submitted = send_submission(submission, node.client(), node.home());
   if (!submitted) return fail(submitted.error());
   console.note(fmt::format("Submitted {} job{} as cluster {}{}.", submitted->job_count,
@@ -63,6 +74,7 @@ int report(const RunSummary& summary, const Arguments& arguments, Console& conso
 Result<int> run(const Arguments& arguments, Console& console) {
   const auto flags = node_flags(arguments);
   if (!flags) return fail(flags.error());
+  if (const auto cpus = arguments.integer(cpus_option.name, 1); !cpus) return fail(cpus.error());
   const auto submission = request_from(arguments).and_then(
       [&](const submit::Request& request) { return prepare_submission(request, console); });
   if (!submission) return fail(submission.error());
@@ -77,6 +89,7 @@ Result<int> run(const Arguments& arguments, Console& console) {
   const auto summary = submit_and_follow(*submission, *node, console);
   if (!summary) console.report(summary.error());
   const int status = summary ? report(*summary, arguments, console) : exit_failure;
+  if (node->started_here()) tell_of_other_jobs(*node, "runs only while a node is up there", console);
   node->leave();
   deliver_interruption();
   return status;

@@ -32,7 +32,8 @@ spdlog::logger& logger() {
 
 Result<> open(const std::filesystem::path& file, const LogConfig& config, bool also_to_standard_error) {
   try {
-    auto sink = std::make_shared<spdlog::sinks::rotating_file_sink_mt>(file, config.max_bytes, config.rotated_files);
+    auto sink =
+        std::make_shared<spdlog::sinks::rotating_file_sink_mt>(file, config.max_bytes, config.rotated_files);
     if (!also_to_standard_error) logger().sinks().clear();
     logger().sinks().push_back(std::move(sink));
   } catch (const spdlog::spdlog_ex& problem) {

@@ -89,6 +89,8 @@ Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeCo
   auto recovered = recover(*store);
   if (!recovered) return fail(recovered.error());
   auto plan = plan_node(flags, config, recovered->membership);
+  if (!plan && flags.config)
+    return fail(plan.error().code, flags.config->native() + ": " + plan.error().message);
   if (!plan) return fail(plan.error());
   auto identity = Identity::load_or_make(home.identity());
   if (!identity) return fail(identity.error());
@@ -113,6 +115,9 @@ Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeCo
     parts.description += "; listening on " + to_string(local_address(parts.node_socket.get()));
   }
 
+  if (!has_any(plan->roles, Roles::submit) && !recovered->queue.clusters.empty()) {
+    parts.description += "; the jobs queued in this home wait until it has the submit role again";
+  }
   if (has_any(plan->roles, Roles::submit)) {
     auto archive = open_store_for_reading(home.store());
     if (!archive) return fail(archive.error());

@@ -2,9 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/file.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -28,23 +26,33 @@ using namespace std::chrono_literals;
 /// A node that has been killed keeps its lock until the disk lets go of its last thread.
 constexpr Duration time_to_die = 10s;
 
-bool node_answers(const Home& home) {
-  const auto client = Client::connect(home);
-  if (!client) return false;
-  pollfd answer{client->descriptor(), POLLIN, 0};
-  char byte = 0;
-  return ::poll(&answer, 1, 1000) == 1 && ::recv(answer.fd, &byte, 1, 0) == 1;
+/// The folder is what is locked, since people delete pid files.
+Result<Descriptor> lock_folder(const Home& home) {
+  Descriptor folder{::open(home.folder().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  if (!folder) return fail(system_error(home.folder().native(), errno));
+  const Instant deadline = Instant::clock::now() + time_to_die;
+  while (::flock(folder.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) return fail(system_error(home.folder().native(), errno));
+    if (Client::connect(home) || Instant::clock::now() > deadline) {
+      return fail(
+          ErrorCode::unavailable,
+          fmt::format("a node is already up in {} (pid {}). Stop it with `kettle down`, or set KETTLE_HOME "
+                      "to another folder.",
+                      home.folder().native(), trim(read_file(home.pid_file(), 64).value_or("unknown"))));
+    }
+    std::this_thread::sleep_for(20ms);
+  }
+  return folder;
 }
 
-/// Empty if another process has the lock, or removed the file as it left.
-Result<Descriptor> try_lock(const fs::path& path) {
-  Descriptor file{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644)};
+/// Its lock tells `kettle down` that the pid is still this node's.
+Result<Descriptor> write_pid_file(const fs::path& path) {
+  Descriptor file{::open(path.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644)};
   if (!file) return fail(system_error(path.native(), errno));
-  if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-    return errno == EWOULDBLOCK ? Result<Descriptor>() : fail(system_error(path.native(), errno));
-  }
-  struct stat status {};
-  return ::fstat(file.get(), &status) == 0 && status.st_nlink > 0 ? std::move(file) : Descriptor();
+  if (auto written = write_all(file.get(), fmt::format("{}\n", ::getpid()), path.native()); !written)
+    return fail(written.error());
+  if (::flock(file.get(), LOCK_EX) != 0) return fail(system_error(path.native(), errno));
+  return file;
 }
 
 Result<> make_folder(const fs::path& folder, mode_t mode) {
@@ -65,28 +73,15 @@ bool anyone_can_reach(const fs::path& folder) {
 
 }  // namespace
 
-Result<Descriptor> occupy(const Home& home) {
+Result<HomeLock> occupy(const Home& home) {
   // A node run by root serves every user, so they must be able to reach its socket.
   const fs::path folder = (home.folder() / "").parent_path();
   if (auto made = make_folder(folder, ::geteuid() == 0 ? 0755 : 0700); !made) return fail(made.error());
-  const Instant deadline = Instant::clock::now() + time_to_die;
-  for (;;) {
-    auto file = try_lock(home.pid_file());
-    if (!file) return file;
-    if (*file) {
-      if (::ftruncate(file->get(), 0) != 0) return fail(system_error(home.pid_file().native(), errno));
-      const auto written = write_all(file->get(), fmt::format("{}\n", ::getpid()), home.pid_file().native());
-      return written ? std::move(file) : fail(written.error());
-    }
-    if (node_answers(home) || Instant::clock::now() > deadline) {
-      return fail(
-          ErrorCode::unavailable,
-          fmt::format("a node is already up in {} (pid {}). Stop it with `kettle down`, or set KETTLE_HOME "
-                      "to another folder.",
-                      folder.native(), trim(read_file(home.pid_file(), 64).value_or("unknown"))));
-    }
-    std::this_thread::sleep_for(20ms);
-  }
+  auto locked = lock_folder(home);
+  if (!locked) return fail(locked.error());
+  auto pid_file = write_pid_file(home.pid_file());
+  if (!pid_file) return fail(pid_file.error());
+  return HomeLock{std::move(*locked), std::move(*pid_file)};
 }
 
 Result<Descriptor> listen_for_nodes(const Home& home, const HostPort& address) {
@@ -105,7 +100,10 @@ Result<fs::path> prepare_sandboxes(const Home& home, const ExecuteConfig& config
   const fs::path folder = home_will_do
                               ? home.sandboxes()
                               : config.scratch.value_or("/var/tmp") / ("kettle-" + node.value.substr(0, 16));
-  if (auto made = make_folder(folder, 0755); !made) return fail(made.error());
+  if (auto made = make_folder(folder, 0755); !made) {
+    return fail(made.error().code,
+                "cannot make the folder for sandboxes, which `scratch` sets: " + made.error().message);
+  }
   struct stat status {};
   if (!home_will_do &&
       (::lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != ::geteuid())) {

@@ -8,9 +8,14 @@
 
 namespace kettle {
 
-/// Makes the home if it is missing, and locks it for as long as the result lives, by way of the pid file.
+struct HomeLock {
+  Descriptor folder;
+  Descriptor pid_file;
+};
+
+/// Makes the home if it is missing, and locks it for as long as the result lives.
 /// If another node has it, the error is `unavailable`.
-Result<Descriptor> occupy(const Home& home);
+Result<HomeLock> occupy(const Home& home);
 
 /// For port 0, takes the one that this home had last if that is still free, so that its workers find it
 /// again.

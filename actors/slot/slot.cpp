@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cerrno>
+
 #include "actors/transfer/sender.hpp"
 #include "messages/machine.hpp"
 
@@ -200,7 +202,14 @@ void Slot::handle(Context& context, const LaunchFailed& failure) {
     return end_current(context,
                        SlotRefused{system_error("cannot start a keeper", failure.system_code).message});
   }
-  end_current(context, CouldNotStart{hold_for(failure, current_.value().paths, setup_.policy->machine)});
+  const Current& current = current_.value();
+  Hold hold = hold_for(failure, current.paths, setup_.policy->machine);
+  if (failure.system_code == EACCES && !current.order.transfers_files &&
+      current.account.uid != current.order.owner.uid) {
+    hold.reason +=
+        fmt::format(". Jobs run as uid {} there, so set should_transfer_files = YES", current.account.uid);
+  }
+  end_current(context, CouldNotStart{std::move(hold)});
 }
 
 void Slot::handle(Context& context, const ProcessEnded& ended) {

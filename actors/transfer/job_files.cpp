@@ -101,6 +101,10 @@ ReadPlan JobFiles::outputs(const Account& account, const fs::path& sandbox,
     for (const std::string& entry : *listed) plan.sources.push_back({sandbox / entry, name_of(entry)});
   } else {
     plan.changed = {sandbox, std::move(inputs), {".job.ad", ".machine.ad", output_name, error_name}};
+    // A file of that name would replace the event log.
+    const fs::path log = classad::string_of("UserLog"_attr, job_).value_or("");
+    if (log.lexically_normal() == (folder_ / log.filename()).lexically_normal())
+      plan.changed->excluded.push_back(log.filename());
     if (program_.transferred) plan.changed->excluded.push_back(program_.path.filename());
   }
   if (output_.transferred) plan.sources.push_back({sandbox / output_name, output_name, true});

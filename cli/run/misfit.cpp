@@ -50,6 +50,18 @@ std::string text_of(classad::Name name, const Ad& ad) {
   return expr != nullptr ? classad::to_text(*expr) : "undefined";
 }
 
+/// The first clause that no machine meets, or else the whole.
+std::string unmet_requirement(const Ad& job, std::span<const Ad> machines, UnixSeconds now) {
+  const classad::Expr* whole = job.find("Requirements"_attr);
+  for (const classad::Expr& clause : classad::clauses(whole != nullptr ? *whole : classad::Expr())) {
+    const auto meets = [&](const Ad& machine) {
+      return classad::evaluate(clause, job, {.now = now, .target = &machine}).is_true();
+    };
+    if (std::ranges::none_of(machines, meets)) return classad::to_text(clause);
+  }
+  return text_of("Requirements"_attr, job);
+}
+
 }  // namespace
 
 std::optional<std::string> why_misfit(const Ad& job, Machines machines, UnixSeconds now) {
@@ -67,7 +79,7 @@ std::optional<std::string> why_misfit(const Ad& job, Machines machines, UnixSeco
     if (auto why = shortage(resource, job, machines, now)) return why;
   }
   if (on_none([&](const Ad& machine) { return accepts(job, machine, now); })) {
-    return "no machine meets the requirements: " + text_of("Requirements"_attr, job);
+    return "no machine meets the requirements: " + unmet_requirement(job, machines, now);
   }
   if (on_none([&](const Ad& machine) { return accepts(machine, job, now); })) {
     return "no machine's start policy accepts the job";

@@ -84,6 +84,16 @@ Result<submit::FileKind> LocalHost::kind_of(const std::string& path) {
   });
 }
 
+Result<> LocalHost::check_writable(const std::string& path) {
+  if (kind_of(path) == submit::FileKind::folder) return fail(system_error(path, EISDIR));
+  std::filesystem::path nearest = path;
+  while (::access(nearest.c_str(), W_OK) != 0) {
+    if (errno != ENOENT || !nearest.has_relative_path()) return fail(system_error(nearest.native(), errno));
+    nearest = nearest.parent_path();
+  }
+  return {};
+}
+
 Result<std::uint64_t> LocalHost::size_kib(const std::string& path) {
   return status_of(path).map([&path](const struct stat& status) {
     return S_ISDIR(status.st_mode) ? folder_kib(path) : whole_kib(static_cast<std::uint64_t>(status.st_size));

@@ -18,6 +18,7 @@ class LocalHost final : public submit::Host {
   Result<std::string> read(const std::string& path, std::size_t max_bytes) override;
   Result<std::string> peek(const std::string& path, std::size_t bytes) override;
   Result<submit::FileKind> kind_of(const std::string& path) override;
+  Result<> check_writable(const std::string& path) override;
   Result<std::uint64_t> size_kib(const std::string& path) override;
   std::vector<std::string> glob(const std::string& pattern) override;
   Result<std::string> run(const std::vector<std::string>& command, std::size_t max_bytes) override;

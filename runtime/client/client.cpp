@@ -1,6 +1,7 @@
 #include "runtime/client/client.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -14,6 +15,8 @@ namespace {
 
 /// Well under a frame, so that there is room for the statement or item that passes it.
 constexpr std::size_t part_bytes = std::size_t{1} << 20;
+
+constexpr int welcome_seconds = 10;
 
 Error connection_lost() { return {ErrorCode::unavailable, "the connection to the node was lost"}; }
 
@@ -51,6 +54,15 @@ Result<Client> Client::connect(const Home& home) {
   }
   Client client(std::move(*socket));
   if (auto sent = client.write_frame({}, Hello{}); !sent) return fail(sent.error());
+  // No request goes to a node that is frozen, since it would be carried out long after it seemed to fail.
+  pollfd answer{client.descriptor(), POLLIN, 0};
+  if (::poll(&answer, 1, welcome_seconds * 1000) == 0) {
+    return fail(
+        ErrorCode::unavailable,
+        fmt::format("the node in {} has not answered for {} seconds. If it is stuck, `kettle down` ends it.",
+                    home.folder().native(), welcome_seconds));
+  }
+  if (const auto welcome = client.receive_any(); !welcome) return fail(welcome.error());
   return client;
 }
 

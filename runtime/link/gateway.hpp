@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 
@@ -75,6 +76,8 @@ class Gateway {
     /// When it is closed, unless it gets further or is heard from first.
     Instant deadline = Instant::max();
     bool is_user = false;
+    /// Admitted by the registrar, as against by a ticket.
+    bool is_member = false;
     bool wrote_lately = false;
     bool reading = true;
     std::size_t open_requests = 0;
@@ -113,6 +116,7 @@ class Gateway {
   Sockets& sockets_;
   std::map<LinkId, Link> links_;
   LinkId last_link_;
+  std::set<Fingerprint> members_connected_;
   std::optional<LinkId> manager_;
   std::map<RequestId, Relay> relays_;
   RequestId last_relay_;

@@ -83,6 +83,15 @@ void Gateway::handle(Context& context, const Admit& admit) {
   Link* link = find(admit.link);
   const auto* awaiting = link != nullptr ? std::get_if<AwaitingRegistrar>(&link->stage) : nullptr;
   if (awaiting == nullptr) return;
+  if (!members_connected_.insert(link->peer->fingerprint).second) {
+    // It may pass: the other link can be this node's own last one, which has yet to fall silent.
+    return close(context, *link,
+                 Error{ErrorCode::unavailable,
+                       fmt::format("a node with the key of {} is connected already. A copy of a home cannot "
+                                   "join beside the original: give it a new home.",
+                                   admit.name.value)});
+  }
+  link->is_member = true;
   link->peer->node = admit.name;
   link->peer->roles = admit.roles;
   welcome(context, *link, awaiting->version);

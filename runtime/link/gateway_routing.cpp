@@ -52,6 +52,9 @@ std::optional<Error> Gateway::objection_to(const Link& link, const Frame& frame)
     return Error{ErrorCode::unknown_message,
                  fmt::format("this version of Kettle has no message called {}", frame.type)};
   }
+  if (link.is_user && frame.senders == Roles::admin && !has_any(link.peer->roles, Roles::admin)) {
+    return Error{ErrorCode::permission_denied, "only root, or the user who runs the node, may do that"};
+  }
   if (!has_any(link.peer->roles, frame.senders)) {
     return Error{ErrorCode::permission_denied,
                  fmt::format("{} is for the role {}, and this link has {}", frame.type,
@@ -59,8 +62,9 @@ std::optional<Error> Gateway::objection_to(const Link& link, const Frame& frame)
   }
   if (const Roles needed = role_for(frame.for_kind); !has_all(setup_.roles, needed)) {
     return Error{ErrorCode::unsupported,
-                 fmt::format("that needs a node with the {} role, and this one has: {}", to_string(needed),
-                             to_string(setup_.roles))};
+                 fmt::format("that needs a node with the {} role, and this one has: {}. Use another node's "
+                             "KETTLE_HOME, or restart this one with other `roles` in its configuration.",
+                             to_string(needed), to_string(setup_.roles))};
   }
   return std::nullopt;
 }
@@ -92,6 +96,7 @@ void Gateway::announce_close(Context& context, const Link& link) {
   const LinkClosed closed{link.id};
   context.send(Proxy<SchedulerProtocol>{}, closed);
   if (link.is_user) return;
+  if (link.is_member) members_connected_.erase(link.peer->fingerprint);
   log::info("the link to {} has closed", describe(*link.peer));
   context.send(Proxy<CollectorProtocol>{}, closed);
   context.send(Proxy<NegotiatorProtocol>{}, closed);

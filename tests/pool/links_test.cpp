@@ -185,6 +185,14 @@ TEST_F(Links, EachRoleMaySendOnlyItsOwnMessages) {
   }
 }
 
+TEST_F(Links, ACopyOfANodeIsTurnedAwayWhileTheOriginalIsConnected) {
+  Peer original = over_tls(as_worker());
+  original.expect<Welcome>();
+  EXPECT_THAT(over_tls(as_worker()).expect<Error>().message, HasSubstr("connected already"));
+  original.send(QueryMachines{}, 1);
+  EXPECT_EQ(original.expect<MachinePage>().slots.size(), 1U);
+}
+
 TEST_F(Links, ANodeIsKnownByItsKeyWhateverItSays) {
   EXPECT_EQ(over_tls(as_worker()).expect<Welcome>().name.value, "ash");
   EXPECT_EQ(over_tls(as_worker(), "another key").expect<Welcome>().name.value, "ash-2");

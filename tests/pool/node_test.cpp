@@ -59,6 +59,24 @@ TEST_F(OneNode, ASecondUpIsRefusedAndLeavesTheFirstAlone) {
   node.must("kettle q");
 }
 
+TEST_F(OneNode, ASecondUpIsRefusedEvenWithoutThePidFile) {
+  node.up();
+  const Outcome second = node.run(
+      R"(cd "$KETTLE_HOME"; mv kettle.pid aside; kettle up; status=$?; mv aside kettle.pid; exit $status)");
+  EXPECT_THAT(second.err, HasSubstr("already up")) << second;
+}
+
+TEST_F(OneNode, ACommandGivesUpOnAFrozenNodeAndIsNotCarriedOutLater) {
+  node.up();
+  work.write("job.sub", "executable = /bin/true\nhold = true\nqueue\n");
+  const pid_t pid = node.pid().value();
+  ::kill(pid, SIGSTOP);
+  const Outcome outcome = node.run("kettle submit job.sub");
+  ::kill(pid, SIGCONT);
+  EXPECT_THAT(outcome.err, HasSubstr("has not answered")) << outcome;
+  EXPECT_EQ(node.must("kettle submit -terse job.sub"), "1.0 - 1.0\n");
+}
+
 TEST_F(OneNode, DownDoesNotSignalAPidThatWasLeftBehind) {
   Command bystander = node.start("exec sleep 600");
   node.must("mkdir $KETTLE_HOME && echo " + std::to_string(bystander.pid()) + " >$KETTLE_HOME/kettle.pid");

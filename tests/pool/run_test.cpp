@@ -183,6 +183,32 @@ TEST_F(KettleRun, TheNodeOfARunThatIsKilledStopsByItself) {
   ASSERT_TRUE(started(1));
   run.signal(SIGKILL);
   EXPECT_TRUE(eventually([&] { return !node.pid() && !is_alive(std::stoi(work.read("pids"))); }));
+
+  work.write("go.1", "");
+  work.write("go.2", "");
+  EXPECT_THAT(node.run("kettle run job.sub").err, HasSubstr("Cluster 1 is queued"));
+}
+
+TEST_F(KettleRun, ALogThatCannotBeWrittenIsRefusedWithItsLine) {
+  for (const std::string log : {".", "job.sh/below"}) {
+    describe("true", "log = " + log + "\nqueue");
+    const Outcome outcome = node.run("kettle run job.sub");
+    EXPECT_EQ(outcome.status, 1) << outcome;
+    EXPECT_THAT(outcome.err, ::testing::ContainsRegex("job.sub:3: .*(Is|Not) a directory"));
+  }
+}
+
+TEST_F(KettleRun, ItRefusesToStartANodeWithNoCores) {
+  describe("true", "queue");
+  const Outcome outcome = node.run("kettle run job.sub --cpus 0");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("--cpus"));
+}
+
+TEST_F(KettleRun, AnOutputNamedLikeTheEventLogDoesNotReplaceIt) {
+  describe("echo clobbered >job.log", "log = job.log\nshould_transfer_files = YES\nqueue");
+  node.must("kettle run job.sub");
+  EXPECT_THAT(work.read("job.log"), ::testing::StartsWith("000 ("));
 }
 
 TEST_F(KettleRun, RunsShareANodeWhichGoesWithTheLast) {

@@ -139,12 +139,22 @@ void FileChecks::check_base_names(const std::vector<std::string_view>& inputs) {
 void FileChecks::check_outputs(const Ad& job) {
   const std::string_view folder = text_of("Iwd"_attr, job);
   const std::string_view output = text_of("Out"_attr, job);
+  check_log(text_of("UserLog"_attr, job));
   check_stream("output", folder, output);
   if (text_of("Err"_attr, job) != output) check_stream("error", folder, text_of("Err"_attr, job));
 
   if (job.find("TransferOutput"_attr) != nullptr || job.find("TransferOutputRemaps"_attr) != nullptr) {
     check_transferred_outputs(job);
   }
+}
+
+/// Nothing would hold a job whose log cannot be written, and whoever waited on the log would wait for ever.
+void FileChecks::check_log(std::string_view path) {
+  if (draft_.request.any_feature || !is_known(path) || path == last_log_) return;
+  if (++outputs_looked_at_ > most_remembered_files) return;
+  last_log_ = path;
+  if (const auto writable = draft_.host.check_writable(last_log_); !writable)
+    refuse_for("log", writable.error().message);
 }
 
 bool FileChecks::is_folder(std::string_view folder, std::string_view name) {

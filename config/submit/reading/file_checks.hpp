@@ -33,6 +33,7 @@ class FileChecks {
   void check_script(const std::string& path);
   std::uint64_t input_size(std::string_view command, std::string_view folder, std::string_view name);
   void check_base_names(const std::vector<std::string_view>& inputs);
+  void check_log(std::string_view path);
   void check_stream(std::string_view command, std::string_view folder, std::string_view name);
   bool is_folder(std::string_view folder, std::string_view name);
   void check_transferred_outputs(const classad::Ad& job);
@@ -46,6 +47,7 @@ class FileChecks {
   std::pmr::monotonic_buffer_resource hash_memory_;
   std::pmr::unordered_set<std::size_t> output_hashes_{&hash_memory_};
   std::size_t outputs_looked_at_ = 0;
+  std::string last_log_;
   std::uint64_t missing_inputs_ = 0;
   Place last_missing_;
 };

@@ -28,6 +28,8 @@ class Host {
   /// A regular file's first bytes.
   virtual Result<std::string> peek(const std::string& path, std::size_t bytes) = 0;
   virtual Result<FileKind> kind_of(const std::string& path) = 0;
+  /// Whether the file can be written, once any missing folders above it are made.
+  virtual Result<> check_writable(const std::string& path) = 0;
   /// Of a file, or of all that is in a folder.
   virtual Result<std::uint64_t> size_kib(const std::string& path) = 0;
   /// Sorted. Folders end in a slash.

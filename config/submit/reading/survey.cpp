@@ -36,8 +36,8 @@ Checks checks_for(const std::vector<Name>& varying) {
       .folder = any_of({"Iwd"_attr}),
       .executable = any_of({"Cmd"_attr, "TransferExecutable"_attr}),
       .inputs = any_of({"Iwd"_attr, "In"_attr, "TransferInput"_attr}),
-      .outputs =
-          any_of({"Iwd"_attr, "Out"_attr, "Err"_attr, "TransferOutput"_attr, "TransferOutputRemaps"_attr}),
+      .outputs = any_of({"Iwd"_attr, "Out"_attr, "Err"_attr, "UserLog"_attr, "TransferOutput"_attr,
+                         "TransferOutputRemaps"_attr}),
   };
 }
 

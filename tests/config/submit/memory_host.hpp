@@ -32,6 +32,8 @@ class MemoryHost final : public submit::Host {
     return read(path, bytes).map([bytes](const std::string& text) { return text.substr(0, bytes); });
   }
 
+  Result<> check_writable(const std::string& /*path*/) override { return {}; }
+
   Result<submit::FileKind> kind_of(const std::string& path) override {
     if (files.contains(relative(path))) return submit::FileKind::file;
     if (path == "/work" || names().contains(relative(path) + "/")) return submit::FileKind::folder;
