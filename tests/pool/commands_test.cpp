@@ -101,7 +101,7 @@ TEST_F(Commands, HistoryStopsWhereItIsToldTo) {
   EXPECT_EQ(node.must("kettle history -af ClusterId"), "3\n2\n1\n");
   EXPECT_EQ(node.must("kettle history -match 2 -forwards -af ClusterId"), "1\n2\n");
   EXPECT_EQ(node.must("kettle history -since 2 1 3 -af ClusterId"), "3\n");
-  EXPECT_THAT(node.must("kettle history 2"), ContainsRegex(R"(2\.0 .* C .* /bin/true)"));
+  EXPECT_THAT(node.must("kettle history 2"), ContainsRegex(R"(2\.0 .* C .* true)"));
 }
 
 TEST_F(Commands, TailFollowsAJobUntilItStopsAndStatusShowsItsSlot) {
