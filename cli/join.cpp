@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -33,7 +34,15 @@ Result<> provide_invitation(const Home& home, const Arguments& arguments, Consol
   const char* given = std::getenv(invitation_variable);
   if (given != nullptr && !trim(given).empty()) return {};
   ::unsetenv(invitation_variable);
-  if (is_there(home.joined())) return {};
+  if (is_there(home.joined())) {
+    // What is there may be the rest of a script, so it is left unread.
+    if (struct stat input{}; ::fstat(STDIN_FILENO, &input) == 0 && !S_ISCHR(input.st_mode)) {
+      console.note(
+          "This home has joined a pool, so standard input is not read. To join another, give its invitation "
+          "in KETTLE_INVITATION.");
+    }
+    return {};
+  }
   const auto invitation = read_invitation(console);
   if (!invitation) return fail(invitation.error());
   if (!invitation->empty()) {

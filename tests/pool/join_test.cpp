@@ -141,7 +141,9 @@ TEST_F(Joining, AWorkerComesBackWithNoInvitationAndReadsNone) {
   worker.join(manager);
   worker.down();
   manager.await("kettle status -af Cpus", "");
-  EXPECT_THAT(worker.must("echo unread | { kettle join --cpus 5 && cat; }"), HasSubstr("unread"));
+  const Outcome outcome = worker.run("echo unread | { kettle join --cpus 5 && cat; }");
+  EXPECT_THAT(outcome.out, HasSubstr("unread"));
+  EXPECT_THAT(outcome.err, HasSubstr("standard input is not read"));
   manager.await("kettle status -af Cpus", "5\n");
 }
 
