@@ -33,7 +33,10 @@ TomlValue convert(const toml::node& node, int depth) {
     return {.type = Type::integer, .text = std::to_string(number->get()), .integer = number->get()};
   }
   if (const auto* number = node.as_floating_point()) {
-    return {.type = Type::real, .text = fmt::format("{:#}", number->get()), .real = number->get()};
+    // A whole one must not read as an integer, and fmt's releases differ in how `{:#}` marks it.
+    std::string text = fmt::format("{}", number->get());
+    if (text.find_first_not_of("-0123456789") == std::string::npos) text += ".0";
+    return {.type = Type::real, .text = std::move(text), .real = number->get()};
   }
   if (const auto* flag = node.as_boolean()) {
     return {.type = Type::boolean, .text = flag->get() ? "true" : "false", .integer = flag->get() ? 1 : 0};
