@@ -138,10 +138,11 @@ Submit Pool::sweep(std::uint32_t count, Duration each, std::vector<SubmitCommand
 
 Result<std::any> Pool::call_any(SimulatedNode& node, const std::any& request, const std::string& user) {
   if (!node.ready) return fail(ErrorCode::unavailable, "the node is down");
-  const auto [near, far] = network.connect(node.host, node.host);
+  auto [near, far] = network.connect(node.host, node.host);
   const auto uid = user == "root" ? 0 : static_cast<std::uint32_t>(1000 + user.front());
-  node.sockets->accept(
-      far, {.roles = uid == 0 ? Roles::user | Roles::admin : Roles::user, .account = {user, uid}}, true);
+  node.sockets->accept(std::move(far),
+                       {.roles = uid == 0 ? Roles::user | Roles::admin : Roles::user, .account = {user, uid}},
+                       true);
 
   FrameReader frames;
   std::optional<Result<std::any>> outcome;
