@@ -8,12 +8,7 @@ namespace kettle {
 namespace {
 
 constexpr Roles joinable_roles = Roles::submit | Roles::execute;
-
-bool is_plain_name(std::string_view name) {
-  constexpr std::size_t longest = 64;
-  constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_";
-  return !name.empty() && name.size() <= longest && name.find_first_not_of(allowed) == std::string_view::npos;
-}
+constexpr std::size_t longest_name = 64;
 
 }  // namespace
 
@@ -92,7 +87,7 @@ Result<Member> Registrar::enrol(const Authenticate& request, UnixSeconds now) co
                     "--role ROLE`, giving --role for each.",
                     to_string(invitation.roles), to_string(hello.roles)));
   }
-  if (!is_plain_name(hello.name.value)) {
+  if (hello.name.value.size() > longest_name || !is_host_name(hello.name.value)) {
     return fail(ErrorCode::invalid_input,
                 "a node's name is up to 64 letters, digits, dots, dashes and underscores");
   }
