@@ -7,9 +7,11 @@
 
 #include <cstddef>
 #include <functional>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kettle::platform {
 
@@ -21,17 +23,25 @@ struct ProcessInfo {
   uid_t owner = 0;
   /// It has ended, and waits to be reaped.
   bool is_zombie = false;
+  /// It is running, or in a sleep that a signal would end.
+  bool is_awake = false;
 };
 
 /// Nothing if there is no such process.
 std::optional<ProcessInfo> find_process(pid_t pid);
 
-/// A variable of the environment that a process was started with, if this one may read that.
-std::optional<std::string> environment_variable(pid_t pid, std::string_view name);
+/// The first of these variables that a process was started with, if this one may read its environment.
+std::optional<std::string> environment_variable(pid_t pid, std::initializer_list<std::string_view> names);
 
 /// For a caller that adopts orphans, and whose children have all left its session. One descendant may escape
 /// by forking, so repeat this until there is no child left to reap.
 void kill_descendants();
+
+/// For such a caller too. Sends each descendant SIGSTOP, and gives those that could be sent it, as they were
+/// found. One may fork as it is found, so repeat this until it finds the same ones, and none awake.
+std::vector<ProcessInfo> stop_descendants();
+/// Returns how many were alive.
+std::size_t continue_descendants();
 
 /// Kills the processes that `is_chosen` picks and their descendants, but never the caller. Returns how many
 /// of them were alive. One may fork as it is found, so repeat this until there is none.

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <initializer_list>
+#include <string_view>
 #include <tl/expected.hpp>
 
 #include "runtime/files/descriptor.hpp"
@@ -22,6 +23,13 @@ tl::expected<pid_t, int> spawn_helper(const char* program, const char* argument,
 /// Runs `body` in a child that shares the caller's memory, and returns once that has called exec or ended.
 /// `body` must not allocate. The caller must have one thread and no signal handlers.
 tl::expected<pid_t, int> spawn_sharing_memory(int (*body)(void*), void* argument);
+
+/// Makes `descriptor` a file in memory with this text, which outlasts exec. It does not allocate.
+bool open_text_as(int descriptor, std::string_view text);
+
+/// Has the caller and its descendants, and no one else, find this text in the file at `path`, which must
+/// exist. It takes root's right to mount, and does not allocate.
+bool replace_file_privately(const char* path, std::string_view text);
 
 /// Has the caller killed when its parent ends. A change of user undoes it.
 void die_with_parent();

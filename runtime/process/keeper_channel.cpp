@@ -31,6 +31,7 @@ Result<KeeperChannel> KeeperChannel::start(const std::filesystem::path& program,
 void KeeperChannel::queue_launch(std::string_view encoded) {
   // Those were meant for the job before.
   stop_.reset();
+  pause_.reset();
   extension_.reset();
   unsent_.append(encoded);
 }
@@ -41,18 +42,24 @@ void KeeperChannel::queue(const StopProcess& order) {
   ::kill(pid_, SIGCONT);
 }
 
+void KeeperChannel::queue(const PauseProcess& order) {
+  pause_ = order;
+  ::kill(pid_, SIGCONT);
+}
+
 void KeeperChannel::queue(const ExtendLease& order) {
   extension_ = ExtendLease{std::max(extension_.value_or(order).lease_ends, order.lease_ends)};
 }
 
 bool KeeperChannel::flush() {
   const auto add_to_unsent = [&](auto& order) {
-    if (order) unsent_.append(keeper::bytes_of(keeper::Order{*order}));
+    if (order) unsent_.append(keeper::frame_of(keeper::Order{*order}));
     order.reset();
   };
   for (;;) {
     if (unsent_.empty()) {
       add_to_unsent(extension_);
+      add_to_unsent(pause_);
       add_to_unsent(stop_);
     }
     if (unsent_.empty()) break;
@@ -71,6 +78,7 @@ bool KeeperChannel::flush() {
 void KeeperChannel::dismiss() {
   unsent_.clear();
   stop_.reset();
+  pause_.reset();
   extension_.reset();
   ::shutdown(socket_.get(), SHUT_WR);
   ::kill(pid_, SIGCONT);
@@ -79,9 +87,9 @@ void KeeperChannel::dismiss() {
 std::optional<std::vector<keeper::Report>> KeeperChannel::receive() {
   if (!keeper::receive_more(socket_.get(), received_)) return std::nullopt;
   std::vector<keeper::Report> reports;
-  while (const auto report = keeper::peek<keeper::Report>(received_)) {
+  while (const auto report = keeper::peek_report(received_)) {
     reports.push_back(*report);
-    received_.erase(0, sizeof *report);
+    received_.erase(0, keeper::frame_bytes);
   }
   return reports;
 }

@@ -19,9 +19,10 @@ class KeeperChannel {
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] int descriptor() const { return socket_.get(); }
 
-  /// Takes the result of `keeper::encode_launch`. These three are sent by `flush`.
+  /// Takes the result of `keeper::encode_launch`. These four are sent by `flush`.
   void queue_launch(std::string_view encoded);
   void queue(const StopProcess& order);
+  void queue(const PauseProcess& order);
   void queue(const ExtendLease& order);
   /// Sends as much as there is room for. False if the keeper has gone.
   bool flush();
@@ -40,6 +41,7 @@ class KeeperChannel {
   Descriptor socket_;
   std::string unsent_;
   std::optional<StopProcess> stop_;
+  std::optional<PauseProcess> pause_;
   std::optional<ExtendLease> extension_;
   std::string received_;
 };

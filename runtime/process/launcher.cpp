@@ -238,6 +238,7 @@ class Launcher::Keepers {
       keeper.run->marks.session = started->pid;
       return;
     }
+    if (std::holds_alternative<ProcessPaused>(report)) return;
     keeper.run.reset();
     const auto* ended = std::get_if<ProcessEnded>(&report);
     if (ended != nullptr && ended->cause == EndCause::keeper_lost) retire(keeper);
@@ -297,6 +298,10 @@ void Launcher::handle(Context& context, const Launch& launch) {
 }
 
 void Launcher::handle(Context& context, const StopProcess& order) {
+  keepers_->pass_on(context.origin().sender, order);
+}
+
+void Launcher::handle(Context& context, const PauseProcess& order) {
   keepers_->pass_on(context.origin().sender, order);
 }
 

@@ -29,6 +29,7 @@ class Launcher {
 
   void handle(Context& context, const Launch& launch);
   void handle(Context& context, const StopProcess& order);
+  void handle(Context& context, const PauseProcess& order);
   void handle(Context& context, const ExtendLease& order);
   void handle(Context& context, DismissKeeper order);
 

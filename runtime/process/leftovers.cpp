@@ -18,6 +18,10 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view scratch_variable = "_CONDOR_SCRATCH_DIR";
 
+std::optional<std::string> sandbox_of(pid_t pid) {
+  return platform::environment_variable(pid, {sandbox_variable, scratch_variable});
+}
+
 /// Neither a lock nor a stranger's exit can be waited for with a time limit, so this polls.
 bool comes_true(Duration patience, const std::function<bool()>& condition) {
   const Instant deadline = std::chrono::steady_clock::now() + patience;
@@ -61,7 +65,7 @@ Result<> kill_strays(const fs::path& sandboxes, Duration patience) {
 
   pid_t example = 0;
   const auto is_stray = [&](const platform::ProcessInfo& process) {
-    const auto scratch = platform::environment_variable(process.pid, scratch_variable);
+    const auto scratch = sandbox_of(process.pid);
     if (!scratch || !(is_below(*scratch, as_given) || is_below(*scratch, resolved))) return false;
     example = process.pid;
     return true;
@@ -96,8 +100,7 @@ std::size_t kill_processes_of(const JobMarks& job) {
   return platform::kill_process_trees([&](const platform::ProcessInfo& process) {
     // The owner guards against a session id that has since been given to someone else.
     if (job.session != 0 && process.session == job.session && process.owner == job.owner) return true;
-    return !job.scratch.empty() &&
-           platform::environment_variable(process.pid, scratch_variable) == job.scratch;
+    return !job.scratch.empty() && sandbox_of(process.pid) == job.scratch;
   });
 }
 

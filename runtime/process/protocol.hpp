@@ -13,6 +13,23 @@
 
 namespace kettle {
 
+/// For a program that only asks a container engine to run the job. It needs the node's rights, and keeps them
+/// once the job's folder and streams have been opened with the account's. The job is not in the keeper's
+/// tree.
+struct EngineClient {
+  /// What the program reads at `engine_settings_path`.
+  std::string settings;
+  /// A file that the engine is to show the job, and so one that the account must be able to run. Or empty.
+  std::string shown_program;
+  /// The program is run again with these however the job ends, from `argv[0]` on.
+  std::vector<std::string> cleanup;
+  KETTLE_FIELDS(settings, shown_program, cleanup)
+};
+
+inline constexpr const char* engine_settings_path = "/dev/fd/3";
+/// Stands in for `_CONDOR_SCRATCH_DIR` as the mark of a job that knows its sandbox by another path.
+inline constexpr const char* sandbox_variable = "_KETTLE_SANDBOX";
+
 struct ProcessSpec {
   /// A path, which is not looked up in `PATH`.
   std::string program;
@@ -27,7 +44,13 @@ struct ProcessSpec {
   std::string output;
   std::string error;
   Account account;
-  KETTLE_FIELDS(program, arguments, environment, folder, input, output, error, account)
+  /// Output and error are added to, not emptied.
+  bool appends = false;
+  /// A line that the job is to find in `/etc/passwd`, if its uid has none and the node is root.
+  std::string passwd_entry;
+  std::optional<EngineClient> engine;
+  KETTLE_FIELDS(program, arguments, environment, folder, input, output, error, account, appends, passwd_entry,
+                engine)
 };
 
 struct ProcessStarted {
@@ -75,6 +98,18 @@ struct StopProcess {
   Duration grace{};
 };
 
+struct ProcessPaused {
+  bool paused = false;
+  std::uint32_t process_count = 0;
+};
+
+/// Stops every process of the tree, or lets them go on, as `StopProcess` also does. Reply: `ProcessPaused`,
+/// unless no job is running, it is being stopped, or a later one overtakes this. The job of an `EngineClient`
+/// cannot be paused, and the reply says that it is not.
+struct PauseProcess {
+  bool paused = false;
+};
+
 struct ExtendLease {
   Instant lease_ends;
 };
@@ -83,6 +118,7 @@ struct ExtendLease {
 struct DismissKeeper {};
 
 using LauncherProtocol =
-    Protocol<ActorKind::launcher, FromThisNode<Launch, StopProcess, ExtendLease, DismissKeeper>>;
+    Protocol<ActorKind::launcher,
+             FromThisNode<Launch, StopProcess, PauseProcess, ExtendLease, DismissKeeper>>;
 
 }  // namespace kettle

@@ -19,6 +19,7 @@ constexpr int max_reaped_at_once = 256;
 /// Sweeps grow rarer while nothing ends, as when a process is stuck in a file system.
 constexpr Duration min_sweep_interval = std::chrono::milliseconds(2);
 constexpr Duration max_sweep_interval = std::chrono::seconds(1);
+constexpr Duration max_pausing_interval = std::chrono::milliseconds(50);
 
 double to_seconds(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
@@ -34,6 +35,7 @@ void Job::stop(const StopProcess& order) {
   if (!grace_ends_) {
     ::kill(first_, order.signal);
     // A stopped process could not act on the signal.
+    if (is_paused_) resume();
     ::kill(first_, SIGCONT);
   }
   const Instant now = Clock::now();
@@ -41,11 +43,48 @@ void Job::stop(const StopProcess& order) {
   grace_ends_ = std::min(grace_ends_.value_or(ends), ends);
 }
 
+void Job::pause(bool paused) {
+  if (next_sweep_ || grace_ends_) return;
+  if (!paused) {
+    pause_report_ = ProcessPaused{false, static_cast<std::uint32_t>(resume())};
+    return;
+  }
+  is_paused_ = true;
+  pause_report_.reset();
+  pausing_ = Pausing{Clock::now(), min_sweep_interval};
+}
+
+void Job::go_on_pausing() {
+  Pausing& pausing = pausing_.value();
+  std::vector<pid_t> found;
+  std::uint32_t alive = 0;
+  bool is_any_awake = false;
+  for (const platform::ProcessInfo& process : platform::stop_descendants()) {
+    found.push_back(process.pid);
+    if (!process.is_zombie) ++alive;
+    is_any_awake = is_any_awake || process.is_awake;
+  }
+  // One that waits in the kernel, as the parent of a vfork does, will stop before it runs again.
+  if (!is_any_awake && found == pausing.last_found) {
+    pause_report_ = ProcessPaused{true, alive};
+    return pausing_.reset();
+  }
+  pausing = {Clock::now() + pausing.interval, std::min(pausing.interval * 2, max_pausing_interval),
+             std::move(found)};
+}
+
+std::size_t Job::resume() {
+  is_paused_ = false;
+  pausing_.reset();
+  return platform::continue_descendants();
+}
+
 void Job::extend_lease(Instant lease_ends) { lease_ends_ = std::max(lease_ends_, lease_ends); }
 
 void Job::kill(EndCause cause) {
   if (next_sweep_) return;
   result_.cause = cause;
+  pausing_.reset();
   // The first process is not reaped yet, so its group's id cannot have passed to anyone else. Most trees are
   // only that group, and have gone before the first sweep.
   ::kill(-first_, SIGKILL);
@@ -57,6 +96,7 @@ std::optional<ProcessEnded> Job::advance() {
   const Instant now = Clock::now();
   if (grace_ends_ && now >= *grace_ends_) kill(EndCause::stopped);
   if (now >= lease_ends_) kill(EndCause::lease_expired);
+  if (pausing_ && now >= pausing_->next_look) go_on_pausing();
   // Zombies would slow the sweep, so it lets the reaping catch up first, if that can.
   if (next_sweep_ && now >= *next_sweep_ + (has_unreaped_ ? max_sweep_interval : Duration{})) sweep();
   return std::nullopt;
@@ -64,6 +104,7 @@ std::optional<ProcessEnded> Job::advance() {
 
 Instant Job::deadline() const {
   if (has_unreaped_) return started_;
+  if (pausing_) return std::min(lease_ends_, pausing_->next_look);
   return next_sweep_.value_or(std::min(lease_ends_, grace_ends_.value_or(Instant::max())));
 }
 

@@ -3,6 +3,8 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "runtime/process/protocol.hpp"
 
@@ -15,6 +17,9 @@ class Job {
   Job(pid_t first, Instant started, Instant lease_ends);
 
   void stop(const StopProcess& order);
+  /// `take_pause_report` has the outcome, once there is one.
+  void pause(bool paused);
+  std::optional<ProcessPaused> take_pause_report() { return std::exchange(pause_report_, std::nullopt); }
   void extend_lease(Instant lease_ends);
   /// Starts to kill the whole tree, unless that has begun.
   void kill(EndCause cause);
@@ -25,10 +30,20 @@ class Job {
   [[nodiscard]] Instant deadline() const;
 
  private:
+  /// The tree is being stopped, by one look at it after another.
+  struct Pausing {
+    Instant next_look;
+    Duration interval{};
+    std::vector<pid_t> last_found;
+  };
+
   /// Whether any child is left.
   bool reap_ended();
   void reap(pid_t child);
   void sweep();
+  void go_on_pausing();
+  /// Returns how many processes there are.
+  std::size_t resume();
 
   pid_t first_;
   Instant started_;
@@ -38,6 +53,10 @@ class Job {
   std::optional<Instant> next_sweep_;
   Duration sweep_interval_;
   bool has_unreaped_ = false;
+  /// From the first SIGSTOP on.
+  bool is_paused_ = false;
+  std::optional<Pausing> pausing_;
+  std::optional<ProcessPaused> pause_report_;
   ProcessEnded result_;
 };
 

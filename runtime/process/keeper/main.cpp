@@ -20,6 +20,17 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+/// How long an engine gets to remove a container. It is less than a node waits for its keepers.
+constexpr Duration cleanup_patience = std::chrono::seconds(8);
+
+/// What the keeper holds for a job that an engine runs.
+struct Delegated {
+  LaunchOrder order;
+  std::string payload;
+  /// Set once the client has gone, and what runs is the cleanup.
+  std::optional<ProcessEnded> ended;
+};
+
 class Keeper {
  public:
   explicit Keeper(Descriptor signals) : signals_(std::move(signals)) {}
@@ -44,9 +55,9 @@ class Keeper {
 
   void read_orders() {
     if (!receive_more(channel_descriptor, received_)) return leave(EndCause::stopped);
-    while (const auto order = peek<Order>(received_)) {
+    while (const auto order = peek_order(received_)) {
       const auto* launch = std::get_if<LaunchOrder>(&*order);
-      const std::size_t size = sizeof(Order) + (launch != nullptr ? launch->payload_bytes : 0);
+      const std::size_t size = frame_bytes + (launch != nullptr ? launch->payload_bytes : 0);
       if (received_.size() < size) return;
       std::visit([&](const auto& which) { obey(which); }, *order);
       received_.erase(0, size);
@@ -57,43 +68,70 @@ class Keeper {
   void obey(const LaunchOrder& order) {
     const Instant now = Clock::now();
     if (now >= order.lease_ends) return report(LaunchFailed{LaunchStep::keeper, ETIMEDOUT});
-    const auto pid = start_process(decode_launch(order, received_.data() + sizeof(Order)));
+    const auto pid = start_process(decode_launch(order, received_.data() + frame_bytes));
     if (!pid) return report(pid.error());
     job_.emplace(*pid, now, order.lease_ends);
+    if (order.cleanup_count > 0)
+      delegated_ = Delegated{order, received_.substr(frame_bytes, order.payload_bytes)};
     report(ProcessStarted{*pid});
   }
 
   void obey(const StopProcess& order) {
     // A job that has already ended did so by itself.
     advance_job();
-    if (job_) job_->stop(order);
+    if (is_running_job()) job_->stop(order);
+  }
+
+  void obey(const PauseProcess& order) {
+    if (!is_running_job()) return;
+    // Stopping an engine's client would leave the job running.
+    delegated_ ? report(ProcessPaused{}) : job_->pause(order.paused);
   }
 
   void obey(const ExtendLease& order) {
-    if (job_) job_->extend_lease(order.lease_ends);
+    if (is_running_job()) job_->extend_lease(order.lease_ends);
   }
 
+  /// A cleanup takes no orders.
+  [[nodiscard]] bool is_running_job() const { return job_ && !(delegated_ && delegated_->ended); }
+
   void advance_job() {
-    if (const auto ended = job_ ? job_->advance() : std::nullopt) {
-      job_.reset();
-      report(*ended);
+    if (!job_) return;
+    const auto ended = job_->advance();
+    if (const auto paused = job_->take_pause_report()) report(*paused);
+    if (!ended) return;
+    job_.reset();
+    if (!delegated_) return report(*ended);
+    if (!delegated_->ended) {
+      delegated_->ended = ended;
+      if (start_cleanup()) return;
     }
+    report(*delegated_->ended);
+    delegated_.reset();
+  }
+
+  bool start_cleanup() {
+    const auto pid =
+        start_process(cleanup_after(decode_launch(delegated_->order, delegated_->payload.data())));
+    if (pid) job_.emplace(*pid, Clock::now(), Clock::now() + cleanup_patience);
+    return pid.has_value();
   }
 
   void leave(EndCause cause) {
     is_leaving_ = true;
-    if (job_) job_->kill(cause);
+    if (is_running_job()) job_->kill(cause);
   }
 
-  /// A job has at most two reports, and the next waits for those to be read, so this never blocks. If the
-  /// node has gone, the channel's end will say so.
+  /// A job has two reports and one for each pause, and a node that reads none sends no more orders, so this
+  /// does not block. If the node has gone, the channel's end will say so.
   static void report(const Report& report) {
-    ::send(channel_descriptor, &report, sizeof report, MSG_NOSIGNAL);
+    ::send(channel_descriptor, frame_of(report).data(), frame_bytes, MSG_NOSIGNAL);
   }
 
   Descriptor signals_;
   std::string received_;
   std::optional<Job> job_;
+  std::optional<Delegated> delegated_;
   bool is_leaving_ = false;
 };
 

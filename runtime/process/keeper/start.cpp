@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <pwd.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
 
@@ -17,15 +19,42 @@ namespace {
 struct Attempt {
   const Command& command;
   pid_t keeper = 0;
+  /// What the job is to find in `/etc/passwd`, if not what is there.
+  std::string passwd;
   std::optional<LaunchFailed> failure;
 };
+
+constexpr const char* passwd_path = "/etc/passwd";
+
+std::string passwd_for(const Command& command) {
+  if (*command.passwd_entry == '\0' || ::geteuid() != 0 || ::getpwuid(command.uid) != nullptr) return {};
+  std::string text = std::string(command.passwd_entry) + '\n';
+  const Descriptor file(::open(passwd_path, O_RDONLY | O_CLOEXEC));
+  std::array<char, 4096> block{};
+  for (ssize_t size = 0; (size = ::read(file.get(), block.data(), block.size())) > 0;) {
+    text.append(block.data(), static_cast<std::size_t>(size));
+  }
+  return text;
+}
 
 /// Only root can become someone else. For anyone else the calls fail, and the job does not run.
 bool become_owner(const Command& command) {
   const uid_t self = ::geteuid();
   if (command.uid == self && (self != 0 || command.gid == ::getegid())) return true;
-  return ::setgroups(command.groups.size(), command.groups.data()) == 0 && ::setgid(command.gid) == 0 &&
-         ::setuid(command.uid) == 0;
+  if (::setgroups(command.groups.size(), command.groups.data()) != 0) return false;
+  if (command.is_engine_client()) return ::setegid(command.gid) == 0 && ::seteuid(command.uid) == 0;
+  return ::setgid(command.gid) == 0 && ::setuid(command.uid) == 0;
+}
+
+/// Takes the node's rights back, once the account's have served.
+bool become_engine_client(const Command& command) {
+  if (*command.shown_program != '\0' && ::faccessat(AT_FDCWD, command.shown_program, X_OK, AT_EACCESS) != 0)
+    return false;
+  if (::getuid() == 0 && (::seteuid(0) != 0 || ::setegid(::getgid()) != 0 || ::setgroups(0, nullptr) != 0))
+    return false;
+  platform::die_with_parent();
+  return ::chdir("/") == 0 &&
+         platform::open_text_as(platform::first_helper_descriptor, command.engine_settings);
 }
 
 bool open_stream(int stream, const char* path, int flags) {
@@ -36,18 +65,22 @@ bool open_stream(int stream, const char* path, int flags) {
 }
 
 /// Returns only if a step fails, with the cause in errno.
-LaunchStep become_job(const Command& command, pid_t keeper) {
+LaunchStep become_job(const Attempt& attempt) {
+  const Command& command = attempt.command;
   if (::setsid() < 0) return LaunchStep::keeper;
+  // If this fails, a program that needs the entry says so.
+  if (!attempt.passwd.empty()) platform::replace_file_privately(passwd_path, attempt.passwd);
   if (!become_owner(command)) return LaunchStep::account;
   platform::die_with_parent();
-  if (::getppid() != keeper) return LaunchStep::keeper;
+  if (::getppid() != attempt.keeper) return LaunchStep::keeper;
   if (::chdir(command.folder) != 0) return LaunchStep::folder;
 
   // Appending, as HTCondor does, keeps streams that share a file from overwriting one another.
-  constexpr int writing = O_WRONLY | O_CREAT | O_TRUNC | O_APPEND;
+  const int writing = O_WRONLY | O_CREAT | O_APPEND | (command.appends ? 0 : O_TRUNC);
   if (!open_stream(STDIN_FILENO, command.input, O_RDONLY)) return LaunchStep::input;
   if (!open_stream(STDOUT_FILENO, command.output, writing)) return LaunchStep::output;
   if (!open_stream(STDERR_FILENO, command.error, writing)) return LaunchStep::error;
+  if (command.is_engine_client() && !become_engine_client(command)) return LaunchStep::execute;
 
   sigset_t none;
   sigemptyset(&none);
@@ -58,7 +91,7 @@ LaunchStep become_job(const Command& command, pid_t keeper) {
 
 int run_child(void* shared) {
   Attempt& attempt = *static_cast<Attempt*>(shared);
-  const LaunchStep step = become_job(attempt.command, attempt.keeper);
+  const LaunchStep step = become_job(attempt);
   attempt.failure = LaunchFailed{step, errno};
   return 127;
 }
@@ -76,12 +109,24 @@ void prepare_inheritance() {
 }
 
 tl::expected<pid_t, LaunchFailed> start_process(const Command& command) {
-  Attempt attempt{command, ::getpid()};
+  Attempt attempt{command, ::getpid(), passwd_for(command)};
   const auto pid = platform::spawn_sharing_memory(run_child, &attempt);
   if (!pid) return tl::make_unexpected(LaunchFailed{LaunchStep::keeper, pid.error()});
   if (!attempt.failure) return *pid;
   ::waitpid(*pid, nullptr, 0);
   return tl::make_unexpected(*attempt.failure);
+}
+
+Command cleanup_after(const Command& client) {
+  return {.program = client.program,
+          .folder = "/",
+          .input = "",
+          .output = "",
+          .error = "",
+          .arguments = client.cleanup,
+          .environment = client.environment,
+          .uid = ::geteuid(),
+          .gid = ::getegid()};
 }
 
 }  // namespace kettle::keeper

@@ -10,4 +10,7 @@ void prepare_inheritance();
 /// Starts a job's first process, as the leader of a new session.
 tl::expected<pid_t, LaunchFailed> start_process(const Command& command);
 
+/// What removes an engine's container. It points into the same payload as `client`.
+Command cleanup_after(const Command& client);
+
 }  // namespace kettle::keeper

@@ -38,6 +38,31 @@ void for_each_process(const std::function<void(const ProcessInfo&)>& visit) {
   }
 }
 
+/// Parents come before their children, and each is visited as soon as it is known to be one.
+void for_each_descendant(const std::function<void(const ProcessInfo&)>& visit) {
+  std::unordered_set<pid_t> family{::getpid()};
+  const auto adopt = [&](const ProcessInfo& process) {
+    if (!family.contains(process.parent)) return false;
+    family.insert(process.pid);
+    visit(process);
+    return true;
+  };
+  std::vector<ProcessInfo> others;
+  for_each_process([&](const ProcessInfo& process) {
+    if (!adopt(process)) others.push_back(process);
+  });
+  // Once ids have wrapped around, a child is listed before its parent.
+  while (std::erase_if(others, adopt) > 0) continue;
+}
+
+/// Signals a descendant and its group, whose signals reach even a child that is being forked.
+bool signal_with_group(const ProcessInfo& process, int signal) {
+  const bool is_sent = ::kill(process.pid, signal) == 0;
+  // A group lies within a session, and only descendants can be in a session that one of them began.
+  if (process.group > 1 && process.session != ::getsid(0)) ::kill(-process.group, signal);
+  return is_sent;
+}
+
 }  // namespace
 
 std::optional<ProcessInfo> find_process(pid_t pid) {
@@ -63,10 +88,11 @@ std::optional<ProcessInfo> find_process(pid_t pid) {
                      leading_integer(fields[group]),
                      leading_integer(fields[session]),
                      status.st_uid,
-                     is_zombie};
+                     is_zombie,
+                     fields[state].starts_with('R') || fields[state].starts_with('S')};
 }
 
-std::optional<std::string> environment_variable(pid_t pid, std::string_view name) {
+std::optional<std::string> environment_variable(pid_t pid, std::initializer_list<std::string_view> names) {
   const Descriptor file = open_process_file(pid, "environ");
   if (!file) return std::nullopt;
   std::string entries(1, '\0');
@@ -74,24 +100,37 @@ std::optional<std::string> environment_variable(pid_t pid, std::string_view name
   for (ssize_t size = 0; (size = ::read(file.get(), block.data(), block.size())) > 0;) {
     entries.append(block.data(), static_cast<std::size_t>(size));
   }
-  const std::string key = '\0' + std::string(name) + '=';
-  const std::size_t found = entries.find(key);
-  if (found == std::string::npos) return std::nullopt;
-  return entries.c_str() + found + key.size();
+  for (const std::string_view name : names) {
+    const std::string key = '\0' + std::string(name) + '=';
+    const std::size_t found = entries.find(key);
+    if (found != std::string::npos) return entries.c_str() + found + key.size();
+  }
+  return std::nullopt;
 }
 
 void kill_descendants() {
   // Each is killed as it is found, since only SIGKILL cuts short a fork that has begun. What it orphans comes
   // to the caller, who reaps nothing meanwhile, so these ids cannot pass to others.
-  std::unordered_set<pid_t> family{::getpid()};
-  const pid_t own_session = ::getsid(0);
-  for_each_process([&](const ProcessInfo& process) {
-    if (!family.contains(process.parent)) return;
-    family.insert(process.pid);
-    ::kill(process.pid, SIGKILL);
-    // A group lies within a session, and only descendants can be in a session that one of them began.
-    if (process.group > 1 && process.session != own_session) ::kill(-process.group, SIGKILL);
+  for_each_descendant([](const ProcessInfo& process) { signal_with_group(process, SIGKILL); });
+}
+
+std::vector<ProcessInfo> stop_descendants() {
+  std::vector<ProcessInfo> found;
+  for_each_descendant([&](const ProcessInfo& process) {
+    if (signal_with_group(process, SIGSTOP)) found.push_back(process);
   });
+  return found;
+}
+
+std::size_t continue_descendants() {
+  // All are found while none can move, and no parent wakes to see its child stopped.
+  std::vector<ProcessInfo> found;
+  for_each_descendant([&](const ProcessInfo& process) { found.push_back(process); });
+  std::size_t alive = 0;
+  for (; !found.empty(); found.pop_back()) {
+    if (::kill(found.back().pid, SIGCONT) == 0 && !found.back().is_zombie) ++alive;
+  }
+  return alive;
 }
 
 std::size_t kill_process_trees(const std::function<bool(const ProcessInfo&)>& is_chosen) {

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -60,6 +62,23 @@ tl::expected<pid_t, int> spawn_sharing_memory(int (*body)(void*), void* argument
   const pid_t pid = ::clone(body, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, argument);
   if (pid < 0) return tl::make_unexpected(errno);
   return pid;
+}
+
+bool open_text_as(int descriptor, std::string_view text) {
+  const Descriptor file(::memfd_create("text", MFD_CLOEXEC));
+  return file && ::pwrite(file.get(), text.data(), text.size(), 0) == std::ssize(text) &&
+         ::dup2(file.get(), descriptor) == descriptor;
+}
+
+bool replace_file_privately(const char* path, std::string_view text) {
+  if (::unshare(CLONE_NEWNS) != 0 || ::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0)
+    return false;
+  // Only a file with a name can be mounted, so a file system stands on /tmp for long enough to give it one.
+  if (::mount("tmpfs", "/tmp", "tmpfs", 0, nullptr) != 0) return false;
+  const Descriptor file(::open("/tmp/text", O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+  const bool is_replaced = file && ::write(file.get(), text.data(), text.size()) == std::ssize(text) &&
+                           ::mount("/tmp/text", path, nullptr, MS_BIND, nullptr) == 0;
+  return ::umount2("/tmp", MNT_DETACH) == 0 && is_replaced;
 }
 
 void die_with_parent() { ::prctl(PR_SET_PDEATHSIG, SIGKILL); }
