@@ -37,7 +37,9 @@ struct JobTerminated {
   Usage usage;
   std::uint64_t input_bytes = 0;
   std::uint64_t output_bytes = 0;
-  KETTLE_MESSAGE(JobTerminated, exit, usage, input_bytes, output_bytes)
+  /// The class of the exception that ended a Java job, if one did.
+  std::string exception;
+  KETTLE_MESSAGE(JobTerminated, exit, usage, input_bytes, output_bytes, exception)
 };
 
 struct JobAborted {
@@ -55,9 +57,24 @@ struct JobReleased {
   KETTLE_MESSAGE(JobReleased, reason)
 };
 
+struct JobSuspended {
+  std::uint32_t process_count = 0;
+  KETTLE_MESSAGE(JobSuspended, process_count)
+};
+
+struct JobContinued {
+  KETTLE_MESSAGE(JobContinued, )
+};
+
+/// What the job itself had to say, with `condor_chirp ulog`.
+struct JobNoted {
+  std::string text;
+  KETTLE_MESSAGE(JobNoted, text)
+};
+
 /// A kind of event that only a later version knows reads as `std::monostate`.
 using EventDetail = std::variant<std::monostate, JobSubmitted, JobExecuting, JobEvicted, JobTerminated,
-                                 JobAborted, JobHeld, JobReleased>;
+                                 JobAborted, JobHeld, JobReleased, JobSuspended, JobContinued, JobNoted>;
 
 /// One thing that happened to every job of a range.
 struct JobEvent {

@@ -82,7 +82,7 @@ Result<std::string> pack_frame(const FrameHeader& header, const std::any& messag
   return frame;
 }
 
-Result<Frame> unpack_frame(std::string_view payload) {
+Result<Frame> unpack_frame(std::string_view payload, std::optional<Roles> peer) {
   const auto parsed = codec::parse(payload);
   if (!parsed) return fail(ErrorCode::invalid_input, "malformed frame: " + parsed.error().message);
   try {
@@ -96,7 +96,8 @@ Result<Frame> unpack_frame(std::string_view payload) {
     if (const auto found = catalog().by_name.find(frame.type); found != catalog().by_name.end()) {
       frame.for_kind = found->second.kind;
       frame.senders = found->second.senders;
-      found->second.unpack(*body, frame.message);
+      if (!peer || frame.senders == Roles::none || has_any(*peer, frame.senders))
+        found->second.unpack(*body, frame.message);
     }
     return frame;
   } catch (const codec::Mismatch& cause) {
@@ -111,7 +112,7 @@ void FrameReader::append(std::string_view bytes) {
   buffer_.append(bytes);
 }
 
-Result<std::optional<Frame>> FrameReader::next(std::size_t max_bytes) {
+Result<std::optional<Frame>> FrameReader::next(std::size_t max_bytes, std::optional<Roles> peer) {
   const std::string_view unread = std::string_view(buffer_).substr(consumed_);
   if (unread.size() < frame_prefix_bytes) return std::nullopt;
   std::size_t size = 0;
@@ -121,7 +122,7 @@ Result<std::optional<Frame>> FrameReader::next(std::size_t max_bytes) {
   if (unread.size() < frame_prefix_bytes + size) return std::nullopt;
 
   consumed_ += frame_prefix_bytes + size;
-  auto frame = unpack_frame(unread.substr(frame_prefix_bytes, size));
+  auto frame = unpack_frame(unread.substr(frame_prefix_bytes, size), peer);
   if (!frame) return fail(frame.error());
   return std::move(*frame);
 }

@@ -31,7 +31,7 @@ struct FrameHeader {
 struct Frame {
   FrameHeader header;
   std::string type;
-  /// Empty if this version does not know the type.
+  /// Empty if this version does not know the type, or the peer may not send it.
   std::any message;
   /// `client` for a reply or the handshake.
   ActorKind for_kind = ActorKind::client;
@@ -42,15 +42,17 @@ struct Frame {
 /// The frame with its length. It fails if that would be over the limit, or the message has no wire form.
 Result<std::string> pack_frame(const FrameHeader& header, const std::any& message);
 
-/// Reads a frame from which the length has been taken.
-Result<Frame> unpack_frame(std::string_view payload);
+/// Reads a frame from which the length has been taken. Given the peer's roles, it leaves unread a message
+/// that the peer may not send, because reading an ad takes room in the table of attribute names for good.
+Result<Frame> unpack_frame(std::string_view payload, std::optional<Roles> peer = std::nullopt);
 
 /// Cuts a stream of bytes into frames.
 class FrameReader {
  public:
   void append(std::string_view bytes);
   /// The next frame, once all of it is here. One longer than `max_bytes` fails as soon as its length is.
-  Result<std::optional<Frame>> next(std::size_t max_bytes = max_frame_bytes);
+  Result<std::optional<Frame>> next(std::size_t max_bytes = max_frame_bytes,
+                                    std::optional<Roles> peer = std::nullopt);
 
  private:
   std::string buffer_;

@@ -7,14 +7,55 @@
 #include <string>
 #include <variant>
 
+#include "messages/chirp.hpp"
 #include "messages/scheduler_requests.hpp"
 
 namespace kettle {
+
+/// From the slot: its turn has come, but its inputs are taking a while. A duplicate is ignored.
+struct AttemptStaging {
+  AttemptNumber attempt;
+  KETTLE_MESSAGE(AttemptStaging, attempt)
+};
 
 /// From the slot: the process is running. A duplicate is ignored.
 struct AttemptStarted {
   AttemptNumber attempt;
   KETTLE_MESSAGE(AttemptStarted, attempt)
+};
+
+/// From the slot, when the job's processes have been stopped or let go on. A duplicate is ignored.
+struct AttemptPaused {
+  AttemptNumber attempt;
+  bool paused = false;
+  std::uint32_t process_count = 0;
+  KETTLE_MESSAGE(AttemptPaused, attempt, paused, process_count)
+};
+
+/// From the slot: the job has saved its state, and none of its processes is running.
+/// Reply: `CheckpointTaken`, before which the slot offers no other.
+struct CheckpointOffered {
+  AttemptNumber attempt;
+  /// The sender of its files, unless the job runs in its own folder.
+  std::optional<Instance> files;
+  KETTLE_MESSAGE(CheckpointOffered, attempt, files)
+};
+
+/// From the slot, on the transfer link: more of a stream that is to be written as it grows.
+/// Reply: `StreamTaken`, before which the slot sends no more of any stream.
+struct OutputStreamed {
+  AttemptNumber attempt;
+  Stream stream = Stream::output;
+  std::uint64_t offset = 0;
+  Bytes bytes;
+  KETTLE_MESSAGE(OutputStreamed, attempt, stream, offset, bytes)
+};
+
+/// From the slot. Reply: `ChirpAnswered`, before which the slot passes on no other.
+struct JobChirped {
+  AttemptNumber attempt;
+  ChirpCall call;
+  KETTLE_MESSAGE(JobChirped, attempt, call)
 };
 
 /// Nothing ran: it was stopped first, or the job before it ran long.
@@ -46,7 +87,11 @@ struct Exited {
   std::uint64_t input_bytes = 0;
   /// The sender of its outputs. The sandbox stays until `DiscardOutputs`.
   std::optional<Instance> outputs;
-  KETTLE_MESSAGE(Exited, exit, usage, input_bytes, outputs)
+  /// The class of the exception that ended a Java job, if one did.
+  std::string exception;
+  /// Set if an output could not be sent to its URL, or a checkpoint could not be kept.
+  std::optional<Hold> failure;
+  KETTLE_MESSAGE(Exited, exit, usage, input_bytes, outputs, exception, failure)
 };
 
 /// One that only a later version knows reads as `std::monostate`, and counts as an interruption.
@@ -68,8 +113,20 @@ struct OutputPeeked {
 /// For a longer job, waiting on a commit costs too little to be worth holding other jobs back for its slot.
 inline constexpr Duration short_job = std::chrono::milliseconds(100);
 
-/// From the scheduler: the job was held or removed. Stop it, and return no outputs.
-struct AbandonAttempt {};
+/// From the scheduler: stop the job. If it was held or removed, no outputs are fetched. One that is vacated
+/// or killed is evicted for `reason`, unless it has ended by itself already.
+struct EndAttempt {
+  StopCause cause = StopCause::remove;
+  std::string reason;
+};
+
+/// From the scheduler: stop the job's processes where they are, or let them go on.
+struct SuspendAttempt {
+  bool suspended = false;
+};
+
+/// From the scheduler: the `AttemptProgressed` that asked for this is on disk.
+struct ProgressCommitted {};
 
 /// From the scheduler: take the attempt back if it has not begun.
 struct RecallAttempt {};
@@ -78,7 +135,9 @@ struct RecallAttempt {};
 struct SlotLost {};
 
 using JobProtocol = Protocol<ActorKind::job,  //
-                             From<Roles::execute, AttemptStarted, AttemptEnded, OutputPeeked>,
-                             FromThisNode<AbandonAttempt, RecallAttempt, SlotLost, EditJobs, TailJob>>;
+                             From<Roles::execute, AttemptStaging, AttemptStarted, AttemptPaused,
+                                  CheckpointOffered, OutputStreamed, JobChirped, AttemptEnded, OutputPeeked>,
+                             FromThisNode<EndAttempt, SuspendAttempt, ProgressCommitted, ChirpAnswered,
+                                          RecallAttempt, SlotLost, EditJobs, TailJob>>;
 
 }  // namespace kettle

@@ -41,6 +41,9 @@ struct Hold {
   KETTLE_FIELDS(code, subcode, reason)
 };
 
+/// Why an attempt is being stopped, which decides its signal, its grace and whether its work is saved.
+enum class StopCause : std::uint8_t { remove = 0, hold = 1, vacate = 2, kill = 3 };
+
 struct ExitedWith {
   std::int32_t code = 0;
   KETTLE_MESSAGE(ExitedWith, code)

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "messages/chirp.hpp"
 #include "messages/claims.hpp"
 #include "messages/handshake.hpp"
 #include "messages/link_events.hpp"
@@ -63,7 +64,7 @@ struct SlotClosed {
 using MachineProtocol =
     Protocol<ActorKind::machine,  //
              From<Roles::manager, MachineListed, Introduction>,
-             From<Roles::submit, RequestClaim, ReleaseClaim, LeaseRenewed>,
+             From<Roles::submit, RequestClaim, ReleaseClaim, LeaseRenewed>, From<Roles::job, Chirp>,
              FromThisNode<SlotActivity, SlotClosed, ManagerReached, LinkClosed, StopRole>>;
 
 }  // namespace kettle

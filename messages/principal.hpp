@@ -18,6 +18,8 @@ enum class Roles : std::uint8_t {
   user = 8,
   /// Root, or the user who runs the node.
   admin = 16,
+  /// Any process on a worker's job socket.
+  job = 32,
 };
 
 constexpr Roles operator|(Roles left, Roles right) {
@@ -50,7 +52,7 @@ struct Principal {
   Fingerprint fingerprint;
   /// The address that a node's connection came from.
   std::string host;
-  /// Set when the peer is a user.
+  /// Set when the peer is a user or a job.
   Account account;
 };
 

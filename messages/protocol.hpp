@@ -21,6 +21,8 @@ enum class ActorKind : std::uint8_t {
   slot,
   file_sender,
   file_receiver,
+  transfer_queue,
+  input_cache,
   // These block, so each has a thread of its own.
   host,
   dialer,

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "messages/chirp.hpp"
 #include "messages/claims.hpp"
 #include "messages/scheduler_requests.hpp"
 
@@ -24,7 +25,11 @@ struct RunAttempt {
   bool transfers_files = false;
   /// The sender of its inputs, if it has any.
   std::optional<Instance> inputs;
-  KETTLE_MESSAGE(RunAttempt, turn, job, attempt, ad, owner, file_system_domain, transfers_files, inputs)
+  /// Whether it has saved its state before, and the sender of those files if they are transferred.
+  bool resumes = false;
+  std::optional<Instance> checkpoint;
+  KETTLE_MESSAGE(RunAttempt, turn, job, attempt, ad, owner, file_system_domain, transfers_files, inputs,
+                 resumes, checkpoint)
 };
 
 /// From a job actor. It is ignored if the attempt has ended.
@@ -32,7 +37,28 @@ struct StopAttempt {
   Turn turn;
   /// Leave it alone if its turn has come.
   bool only_if_waiting = false;
-  KETTLE_MESSAGE(StopAttempt, turn, only_if_waiting)
+  StopCause cause = StopCause::remove;
+  KETTLE_MESSAGE(StopAttempt, turn, only_if_waiting, cause)
+};
+
+/// From a job actor. Reply: `AttemptPaused`, once the job has processes and if that changes anything.
+struct PauseAttempt {
+  Turn turn;
+  bool paused = false;
+  KETTLE_MESSAGE(PauseAttempt, turn, paused)
+};
+
+/// From a job actor, once the checkpoint is committed or has failed. A duplicate is ignored.
+struct CheckpointTaken {
+  Turn turn;
+  std::optional<Hold> failure;
+  KETTLE_MESSAGE(CheckpointTaken, turn, failure)
+};
+
+/// From a job actor, in answer to `OutputStreamed`. A duplicate is ignored.
+struct StreamTaken {
+  Turn turn;
+  KETTLE_MESSAGE(StreamTaken, turn)
 };
 
 /// From a job actor that has no more use for the sandbox of an attempt that exited. A duplicate is ignored.
@@ -60,7 +86,8 @@ struct VacateSlot {};
 struct CloseSlot {};
 
 using SlotProtocol = Protocol<ActorKind::slot,  //
-                              From<Roles::submit, RunAttempt, StopAttempt, DiscardOutputs, PeekOutput>,
-                              FromThisNode<ExtendClaim, VacateSlot, CloseSlot>>;
+                              From<Roles::submit, RunAttempt, StopAttempt, PauseAttempt, CheckpointTaken,
+                                   StreamTaken, ChirpAnswered, DiscardOutputs, PeekOutput>,
+                              FromThisNode<Chirp, ExtendClaim, VacateSlot, CloseSlot>>;
 
 }  // namespace kettle

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "actors/transfer/job_files.hpp"
+
 namespace kettle {
 namespace {
 
@@ -23,14 +25,19 @@ double to_milliseconds(double seconds) { return std::round(seconds * 1000) / 100
 
 }  // namespace
 
-Ad record_start(const Ad& job, const Ad& slot, UnixSeconds now) {
+Ad record_start(const Ad& job, UnixSeconds now) {
   Ad changes;
   count_one_more(changes, job, "NumJobStarts"_attr);
   count_one_more(changes, job, "NumShadowStarts"_attr);
   count_one_more(changes, job, "JobRunCount"_attr);
   if (!classad::integer_of("JobStartDate"_attr, job)) changes.set("JobStartDate"_attr, now);
-  changes.set("JobCurrentStartDate"_attr, now);
   changes.set("JobCurrentStartExecutingDate"_attr, now);
+  return changes;
+}
+
+Ad record_place(const Ad& slot, UnixSeconds now) {
+  Ad changes;
+  changes.set("JobCurrentStartDate"_attr, now);
   changes.set("RemoteHost"_attr, classad::string_of("Name"_attr, slot).value_or(""));
   const Resources given = resources_of(slot);
   changes.set("CpusProvisioned"_attr, given.cpus);
@@ -61,6 +68,11 @@ Ad record_exit(const Ad& job, const Exited& exited, std::uint64_t output_bytes) 
   changes.set("ExitBySignal"_attr, killed != nullptr);
   changes.set(ended_by, killed != nullptr ? killed->signal : std::get<ExitedWith>(exited.exit).code);
   if (job.find(other) != nullptr) changes.set(other, classad::Expr());
+  if (!exited.exception.empty()) {
+    changes.set("ExceptionName"_attr, exited.exception);
+  } else if (job.find("ExceptionName"_attr) != nullptr) {
+    changes.set("ExceptionName"_attr, classad::Expr());
+  }
   return changes;
 }
 
@@ -77,14 +89,22 @@ Verdict apply_exit_policy(const Ad& job, const Exited& exited, std::uint64_t out
   if (!classad::boolean_of("OnExitRemove"_attr, job, environment).value_or(true)) {
     return JobEvicted{"its policy runs it again", exited.usage, exited.exit};
   }
-  return JobTerminated{exited.exit, exited.usage, exited.input_bytes, output_bytes};
+  return JobTerminated{exited.exit, exited.usage, exited.input_bytes, output_bytes, exited.exception};
 }
 
-std::optional<std::string> describe_failure(const ExitStatus& exit) {
-  if (const auto* killed = std::get_if<KilledBy>(&exit))
-    return fmt::format("was killed by signal {}", killed->signal);
-  const std::int32_t code = std::get<ExitedWith>(exit).code;
-  return code != 0 ? std::optional(fmt::format("exited with status {}", code)) : std::nullopt;
+std::optional<std::string> describe_failure(const Ad& job, const Exited& exited) {
+  std::string failure;
+  if (const auto* killed = std::get_if<KilledBy>(&exited.exit)) {
+    failure = fmt::format("was killed by signal {}", killed->signal);
+  } else if (const std::int32_t code = std::get<ExitedWith>(exited.exit).code;
+             code != classad::integer_of("JobSuccessExitCode"_attr, job).value_or(0)) {
+    failure = fmt::format("exited with status {}", code);
+  } else {
+    return std::nullopt;
+  }
+  if (!exited.exception.empty()) failure += " on " + exited.exception;
+  const std::filesystem::path error = JobFiles(job).destination_of(Stream::error);
+  return error == "/dev/null" ? failure : fmt::format("{} (see {})", failure, error.native());
 }
 
 }  // namespace kettle

@@ -7,7 +7,8 @@
 namespace kettle {
 
 /// Each of these returns only what changes.
-classad::Ad record_start(const classad::Ad& job, const classad::Ad& slot, UnixSeconds now);
+classad::Ad record_place(const classad::Ad& slot, UnixSeconds now);
+classad::Ad record_start(const classad::Ad& job, UnixSeconds now);
 classad::Ad record_usage(const classad::Ad& job, const Usage& usage);
 classad::Ad record_exit(const classad::Ad& job, const Exited& exited, std::uint64_t output_bytes);
 
@@ -15,7 +16,7 @@ classad::Ad record_exit(const classad::Ad& job, const Exited& exited, std::uint6
 Verdict apply_exit_policy(const classad::Ad& job, const Exited& exited, std::uint64_t output_bytes,
                           UnixSeconds now);
 
-/// "exited with status 3", or nothing for a job that succeeded.
-std::optional<std::string> describe_failure(const ExitStatus& exit);
+/// "exited with status 3 (see /home/ada/err)", or nothing for a job that succeeded.
+std::optional<std::string> describe_failure(const classad::Ad& job, const Exited& exited);
 
 }  // namespace kettle

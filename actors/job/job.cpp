@@ -1,8 +1,6 @@
 #include "actors/job/job.hpp"
 
 #include "actors/job/accounting.hpp"
-#include "actors/transfer/job_files.hpp"
-#include "actors/transfer/sender.hpp"
 #include "runtime/log.hpp"
 
 namespace kettle {
@@ -10,111 +8,104 @@ namespace {
 
 constexpr Proxy<SchedulerProtocol> scheduler;
 
-bool is_short(const Exited& exited) {
-  return std::chrono::duration<double>(exited.usage.wall_seconds) < short_job;
-}
-
 }  // namespace
 
 void Job::start(Context& context) {
   RunAttempt attempt = setup_.attempt;
-  attempt.transfers_files = transfers_files(attempt.ad, *setup_.slot_ad);
-  if (attempt.transfers_files) {
-    if (ReadPlan plan = JobFiles(attempt.ad).inputs(attempt.owner); !plan.sources.empty()) {
-      inputs_ = context.spawn<FileSenderProtocol>(
-          SenderSetup{std::move(plan), setup_.transfers, disk_for(context.self())});
-      attempt.inputs = inputs_->instance;
-    }
-  }
+  offer_files(context, attempt);
   context.send(setup_.slot, std::move(attempt));
 }
 
 void Job::handle(Context& context, const Error& error) {
+  if (!std::holds_alternative<Sent>(stage_)) return;
   const Hold hold{HoldCode::cannot_execute, 0,
                   "The job's ad cannot be sent to its machine: " + error.message};
   report(context, {.verdict = JobHeld{hold}, .claim_spent = true});
 }
 
+void Job::handle(Context& context, AttemptStaging staging) {
+  if (!is_from_slot(context, staging.attempt) || !std::holds_alternative<Sent>(stage_)) return;
+  stage_ = Staging{};
+  limits_.began = context.now().steady;
+  classad::Ad changes = record_place(*setup_.slot_ad, context.now().wall);
+  changes.set("TransferringInput"_attr, true);
+  progress(context, {.changes = std::move(changes), .status = JobStatus::running});
+  wake(context);
+}
+
 void Job::handle(Context& context, AttemptStarted started) {
-  const RunAttempt& attempt = setup_.attempt;
-  if (!is_from_slot(context) || started.attempt != attempt.attempt || !std::holds_alternative<Sent>(stage_))
+  const bool was_staging = std::holds_alternative<Staging>(stage_);
+  if (!is_from_slot(context, started.attempt) || (!was_staging && !std::holds_alternative<Sent>(stage_)))
     return;
   stage_ = Running{};
-  classad::Ad changes = record_start(ad_, *setup_.slot_ad, context.now().wall);
-  ad_.update(changes);
-  ad_.set("JobStatus"_attr, static_cast<int>(JobStatus::running));
-  JobExecuting event{setup_.machine, classad::string_of("RemoteHost"_attr, changes).value_or("")};
-  context.send(scheduler, AttemptRunning{attempt.job, attempt.attempt, std::move(changes), std::move(event)});
+  limits_ = {limits_.began.value_or(context.now().steady), context.now().steady};
+  classad::Ad changes = record_start(ad_, context.now().wall);
+  if (was_staging) {
+    changes.set("TransferringInput"_attr, false);
+  } else {
+    changes.update(record_place(*setup_.slot_ad, context.now().wall));
+  }
+  JobExecuting event{setup_.machine, classad::string_of("Name"_attr, *setup_.slot_ad).value_or("")};
+  progress(context, {.changes = std::move(changes), .status = JobStatus::running, .event = std::move(event)});
+  wake(context);
+}
+
+void Job::handle(Context& context, AttemptPaused paused) {
+  auto* running = std::get_if<Running>(&stage_);
+  if (!is_from_slot(context, paused.attempt) || running == nullptr) return;
+  if (std::exchange(running->paused, paused.paused) == paused.paused) return;
+  progress(context,
+           {.status = paused.paused ? JobStatus::suspended : JobStatus::running,
+            .event = paused.paused ? EventDetail(JobSuspended{paused.process_count}) : JobContinued{}});
+}
+
+void Job::handle(Context& context, JobChirped chirped) {
+  if (!is_from_slot(context, chirped.attempt) || std::exchange(chirping_, true)) return;
+  context.send(scheduler, AttemptChirped{setup_.attempt.job, chirped.attempt, std::move(chirped.call)});
+}
+
+void Job::handle(Context& context, ChirpAnswered answered) {
+  chirping_ = false;
+  context.send(setup_.slot, std::move(answered));
 }
 
 void Job::handle(Context& context, const AttemptEnded& ended) {
-  if (!is_from_slot(context) || ended.attempt != setup_.attempt.attempt ||
-      std::holds_alternative<Fetching>(stage_)) {
-    return;
-  }
+  if (!is_from_slot(context, ended.attempt) || std::holds_alternative<Fetching>(stage_)) return;
+  const auto evict = [&](const std::string& reason, const Usage& usage) {
+    report(context,
+           {.changes = std::holds_alternative<Running>(stage_) ? record_usage(ad_, usage) : classad::Ad(),
+            .verdict = JobEvicted{ending_ ? ending_->reason : reason, usage},
+            .claim_spent = true});
+  };
   std::visit(Overloaded{
-                 [&](std::monostate) {
-                   report(context,
-                          {.verdict = JobEvicted{"it ended in a way that this version does not know"},
-                           .claim_spent = true});
-                 },
-                 [&](const HandedBack&) { report(context, {}); },
+                 [&](std::monostate) { evict("it ended in a way that this version does not know", {}); },
+                 [&](const HandedBack&) { ending_ && !is_unwanted() ? evict({}, {}) : report(context, {}); },
                  [&](const SlotRefused& refused) {
                    log::info("{} did not take job {}: {}", setup_.machine.value,
                              to_string(setup_.attempt.job), refused.reason);
                    report(context, {.claim_spent = true});
                  },
                  [&](const CouldNotStart& failure) { report(context, {.verdict = JobHeld{failure.hold}}); },
-                 [&](const Interrupted& cut) {
-                   report(context, {.changes = record_usage(ad_, cut.usage),
-                                    .verdict = JobEvicted{cut.reason, cut.usage},
-                                    .claim_spent = true});
-                 },
-                 [&](const Exited& exited) { take_exit(context, exited); },
+                 [&](const Interrupted& cut) { evict(cut.reason, cut.usage); },
+                 [&](const Exited& exited) { fetch_outputs(context, exited); },
              },
              ended.end);
 }
 
-void Job::take_exit(Context& context, const Exited& exited) {
-  if (!exited.outputs || abandoned_) return conclude_exit(context, exited, {});
-  // The files go where the job asked when it started, as the worker believes too.
-  auto plan = JobFiles(setup_.attempt.ad).output_destination(setup_.attempt.owner);
-  if (!plan) return conclude_exit(context, exited, {.written = {plan.error()}});
-  if (!is_short(exited)) context.send(scheduler, SlotFreed{setup_.attempt.job, setup_.attempt.attempt});
-  stage_ = Fetching{
-      exited,
-      context.spawn<FileReceiverProtocol>(ReceiverSetup{
-          std::move(*plan), {setup_.transfers, *exited.outputs}, context.self(), disk_for(context.self())})};
-}
-
-void Job::handle(Context& context, const FilesReceived& received) {
-  conclude_exit(context, std::get<Fetching>(stage_).exited, received);
-}
-
-void Job::conclude_exit(Context& context, const Exited& exited, const FilesReceived& outputs) {
-  if (exited.outputs) context.send(setup_.slot, DiscardOutputs{setup_.attempt.turn});
-  AttemptOver over{.changes = record_exit(ad_, exited, outputs.written.bytes), .was_short = is_short(exited)};
-  ad_.update(over.changes);
-  if (auto hold = hold_for(outputs, HoldCode::output_transfer, setup_.machine.value, "the submit host")) {
-    // A missing output is most often just the sign of a failure that the user needs to hear of first.
-    if (const auto failure = describe_failure(exited.exit)) {
-      hold->reason = fmt::format("The job {}. Then: {}", *failure, hold->reason);
-    }
-    over.verdict = JobHeld{std::move(*hold)};
-  } else {
-    over.verdict = apply_exit_policy(ad_, exited, outputs.written.bytes, context.now().wall);
-  }
-  report(context, std::move(over));
-}
-
-void Job::handle(Context& context, AbandonAttempt /*abandon*/) {
-  abandoned_ = true;
+void Job::handle(Context& context, EndAttempt order) {
+  const StopCause cause = order.cause;
+  if (!is_unwanted() || cause == StopCause::remove) ending_ = std::move(order);
   if (const auto* fetching = std::get_if<Fetching>(&stage_)) {
+    if (!is_unwanted()) return;
     context.send(fetching->receiver, CancelTransfer{});
-    conclude_exit(context, fetching->exited, {});
-  } else {
-    context.send(setup_.slot, StopAttempt{setup_.attempt.turn});
+    return conclude_exit(context, fetching->exited, {});
   }
+  if (cause == StopCause::remove) checkpoints_.cancel(context);
+  context.send(setup_.slot, StopAttempt{setup_.attempt.turn, false, cause});
+}
+
+void Job::handle(Context& context, SuspendAttempt order) const {
+  context.send(setup_.slot, PauseAttempt{setup_.attempt.turn, order.suspended});
 }
 
 void Job::handle(Context& context, RecallAttempt /*recall*/) const {
@@ -127,19 +118,54 @@ void Job::handle(Context& context, SlotLost /*lost*/) {
   end(context);
 }
 
-void Job::handle(Context& /*context*/, const EditJobs& edit) { ad_.update(edit.attributes); }
+void Job::handle(Context& context, const EditJobs& edit) {
+  ad_.update(edit.attributes);
+  wake(context);
+}
 
 void Job::handle(Context& context, TailJob tail) const {
   context.send(setup_.slot, PeekOutput{setup_.attempt.turn, tail});
 }
 
 void Job::handle(Context& context, OutputPeeked peeked) const {
-  if (is_from_slot(context))
+  if (is_from_slot(context, setup_.attempt.attempt))
     context.send(scheduler, TailAnswered{setup_.attempt.job, setup_.attempt.attempt, std::move(peeked)});
 }
 
-bool Job::is_from_slot(const Context& context) const {
-  return context.origin().as<SlotProtocol>() == setup_.slot;
+void Job::wake(Context& context) {
+  if (auto passed = limits_.check(context, ad_)) hold(context, std::move(*passed));
+  auto* fetching = std::get_if<Fetching>(&stage_);
+  if (fetching == nullptr || !fetching->show_at) return;
+  if (context.now().steady < *fetching->show_at) return context.wake_at(*fetching->show_at);
+  fetching->show_at.reset();
+  show(context, "TransferringOutput"_attr, true);
+}
+
+bool Job::is_from_slot(const Context& context, AttemptNumber attempt) const {
+  return context.origin().as<SlotProtocol>() == setup_.slot && attempt == setup_.attempt.attempt;
+}
+
+bool Job::is_unwanted() const {
+  return ending_ && (ending_->cause == StopCause::remove || ending_->cause == StopCause::hold);
+}
+
+void Job::progress(Context& context, AttemptProgressed step) {
+  step.job = setup_.attempt.job;
+  step.attempt = setup_.attempt.attempt;
+  ad_.update(step.changes);
+  if (step.status) ad_.set("JobStatus"_attr, static_cast<int>(*step.status));
+  context.send(scheduler, std::move(step));
+}
+
+void Job::show(Context& context, classad::Name activity, bool is_so) {
+  AttemptProgressed step;
+  step.changes.set(activity, is_so);
+  progress(context, std::move(step));
+}
+
+void Job::hold(Context& context, Hold hold) {
+  if (is_unwanted() || std::exchange(asked_for_hold_, true)) return;
+  context.send(scheduler, HoldAttempt{setup_.attempt.job, setup_.attempt.attempt, std::move(hold)});
 }
 
 void Job::report(Context& context, AttemptOver over) {
@@ -149,8 +175,9 @@ void Job::report(Context& context, AttemptOver over) {
   end(context);
 }
 
-void Job::end(Context& context) const {
-  if (inputs_) context.send(*inputs_, CancelTransfer{});
+void Job::end(Context& context) {
+  for (const auto sender : senders_) context.send(sender, CancelTransfer{});
+  checkpoints_.cancel(context);
   context.quit();
 }
 

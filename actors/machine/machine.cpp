@@ -60,9 +60,9 @@ void Machine::handle(Context& context, const RequestClaim& request) {
 
   Ledger::Entry& entry = ledger_.carve(
       {request.claim, session->scheduler, request.job_class, request.owner, *share}, context.now().wall);
-  entry.slot = context.spawn<SlotProtocol>(SlotSetup{policy_, request.claim, entry.number, *session->control,
-                                                     *session->transfers, entry.ad, std::move(offered),
-                                                     context.now().steady + session->lease});
+  entry.slot = context.spawn<SlotProtocol>(
+      SlotSetup{policy_, request.claim, session->scheduler, entry.number, *session->control,
+                *session->transfers, entry.ad, std::move(offered), context.now().steady + session->lease});
   context.send(scheduler, ClaimGranted{request.claim, entry.slot.instance, entry.ad});
 }
 
@@ -82,6 +82,14 @@ void Machine::handle(Context& context, LeaseRenewed renewed) {
   const Instant asked_at = std::min(Instant(Duration(renewed.asked_at)), context.now().steady);
   for (const auto slot : slots_of(session->scheduler))
     context.send(slot, ExtendClaim{asked_at + session->lease});
+}
+
+void Machine::handle(Context& context, Chirp chirp) const {
+  for (const auto& [claim, entry] : ledger_.claims()) {
+    if (entry.slot.instance == chirp.slot)
+      return context.forward(entry.slot, context.origin(), std::move(chirp));
+  }
+  context.reply(ChirpRelay::not_running());
 }
 
 void Machine::handle(Context& context, const SlotActivity& activity) {

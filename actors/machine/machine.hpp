@@ -36,6 +36,7 @@ class Machine {
   void handle(Context& context, const RequestClaim& request);
   void handle(Context& context, ReleaseClaim release);
   void handle(Context& context, LeaseRenewed renewed);
+  void handle(Context& context, Chirp chirp) const;
   void handle(Context& context, const SlotActivity& activity);
   void handle(Context& context, SlotClosed closed);
   void handle(Context& context, StopRole stop);

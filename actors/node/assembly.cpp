@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "actors/node/premises.hpp"
+#include "actors/node/tools.hpp"
 #include "runtime/link/tcp.hpp"
 #include "runtime/platform/host.hpp"
 #include "runtime/platform/own_program.hpp"
@@ -31,26 +32,40 @@ HostPort public_address(const NodeConfig& config, const Descriptor& socket) {
   return config.public_address.value_or(HostPort{on_all ? "" : config.listen.value().host, bound.port});
 }
 
-MachineSetup machine_setup(const ExecuteConfig& config, const platform::HostFacts& host,
-                           const std::filesystem::path& sandboxes) {
-  const Resources detected = platform::detect_resources(sandboxes);
+Account own_account() { return {.uid = ::geteuid(), .gid = ::getegid()}; }
+
+Result<MachineSetup> machine_setup(const ExecuteConfig& config, const platform::HostFacts& host,
+                                   const Resources& detected, const std::filesystem::path& sandboxes,
+                                   const std::filesystem::path& helpers) {
   classad::Ad description = platform::describe_system();
+  auto tools = find_tools(config, helpers, description);
+  if (!tools) return fail(tools.error());
+  tools->job_socket = job_socket_in(sandboxes);
   description.set("FileSystemDomain"_attr, host.file_system_domain);
   description.set("DetectedCpus"_attr, detected.cpus);
   description.set("DetectedMemory"_attr, detected.memory_mib);
   description.update(config.attributes);
   description.set("Start"_attr, config.start);
   const std::uint64_t now = microseconds_now();
-  return {.policy = {.sandboxes = sandboxes,
-                     .file_system_domain = host.file_system_domain,
-                     .node_account = {.uid = ::geteuid(), .gid = ::getegid()},
-                     .first_slot_uid = config.first_slot_uid,
-                     .max_vacate_time = config.max_vacate_time},
-          .total = {config.cpus.value_or(detected.cpus), config.memory_mib.value_or(detected.memory_mib),
-                    config.disk_kib.value_or(detected.disk_kib)},
-          .description = std::move(description),
-          .last_session = now,
-          .started_at = static_cast<UnixSeconds>(now / 1'000'000)};
+  return MachineSetup{
+      .policy = {.sandboxes = sandboxes,
+                 .file_system_domain = host.file_system_domain,
+                 .node_account = own_account(),
+                 .first_slot_uid = config.first_slot_uid,
+                 .max_vacate_time = config.max_vacate_time,
+                 .tools = std::move(*tools)},
+      .total = {config.cpus.value_or(detected.cpus), config.memory_mib.value_or(detected.memory_mib),
+                config.disk_kib.value_or(detected.disk_kib)},
+      .description = std::move(description),
+      .last_session = now,
+      .started_at = static_cast<UnixSeconds>(now / 1'000'000)};
+}
+
+/// Whom the node serves is decided by the credentials of each connection.
+Result<Descriptor> listen_to_all(const std::filesystem::path& path) {
+  auto socket = platform::listen_unix(path);
+  if (socket) ::chmod(path.c_str(), 0666);
+  return socket;
 }
 
 Result<> open_sockets(Assembly& parts, const Home& home, const NodeConfig& config) {
@@ -59,12 +74,7 @@ Result<> open_sockets(Assembly& parts, const Home& home, const NodeConfig& confi
     if (!socket) return fail(socket.error());
     parts.node_socket = std::move(*socket);
   }
-  auto socket = platform::listen_unix(home.socket());
-  if (!socket) return fail(socket.error());
-  // Whom the node serves is decided by the credentials of each connection.
-  ::chmod(home.socket().c_str(), 0666);
-  parts.user_socket = std::move(*socket);
-  return {};
+  return listen_to_all(home.socket()).map([&](Descriptor socket) { parts.user_socket = std::move(socket); });
 }
 
 Result<> add_execute_role(Assembly& parts, const Home& home, const NodeConfig& config,
@@ -76,7 +86,18 @@ Result<> add_execute_role(Assembly& parts, const Home& home, const NodeConfig& c
   const auto keeper = program->parent_path() / "kettle-keeper";
   if (::access(keeper.c_str(), X_OK) != 0) return fail(system_error(keeper.native(), errno));
   parts.launcher = {keeper, home.keepers_lock()};
-  const Resources& total = parts.node.execute.emplace(machine_setup(config.execute, host, *sandboxes)).total;
+  auto job_socket = listen_to_all(job_socket_in(*sandboxes));
+  if (!job_socket) return fail(job_socket.error());
+  parts.job_socket = std::move(*job_socket);
+  Resources detected = platform::detect_resources(*sandboxes);
+  const auto tenth_of_disk = static_cast<std::uint64_t>(detected.disk_kib) * 1024 / 10;
+  parts.node.input_cache = {input_cache_in(*sandboxes),
+                            config.execute.input_cache_bytes.value_or(tenth_of_disk)};
+  detected.disk_kib -=
+      std::min(detected.disk_kib, static_cast<std::int64_t>(parts.node.input_cache.max_bytes / 1024));
+  auto machine = machine_setup(config.execute, host, detected, *sandboxes, program->parent_path());
+  if (!machine) return fail(machine.error());
+  const Resources& total = parts.node.execute.emplace(std::move(*machine)).total;
   parts.description += fmt::format("; {} cpus, {} MB", total.cpus, total.memory_mib);
   return {};
 }
@@ -122,12 +143,16 @@ Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeCo
     auto archive = open_store_for_reading(home.store());
     if (!archive) return fail(archive.error());
     parts.archive = std::move(*archive);
+    auto spool = prepare_spool(home, config.submit, identity->fingerprint(), recovered->queue);
+    if (!spool) return fail(spool.error());
+    parts.node.transfer_queue = {config.submit.max_transfers, config.submit.transfer_bandwidth};
     parts.node.submit = {.file_system_domain = host.file_system_domain,
                          .arch = host.arch,
                          .opsys = host.opsys,
                          .registration = {address ? to_string(*address) : "", {parts.gateway.ticket_key}},
                          .lease = config.submit.lease,
-                         .recovered = std::move(recovered->queue)};
+                         .recovered = std::move(recovered->queue),
+                         .spool = {std::move(*spool), own_account()}};
   }
   if (has_any(plan->roles, Roles::manager)) {
     if (address && address->host.empty()) address->host = host.name;

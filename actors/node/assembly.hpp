@@ -13,6 +13,8 @@ struct Assembly {
   Descriptor user_socket;
   /// Empty unless the node listens.
   Descriptor node_socket;
+  /// With the execute role: where jobs call `condor_chirp`.
+  Descriptor job_socket;
   Database store;
   /// With the submit role.
   std::optional<Database> archive;

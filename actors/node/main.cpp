@@ -90,6 +90,7 @@ int serve(const Home& home, const NodeFlags& flags, Assembly& parts, PostOffice&
     const std::any message = host->receive(deadline);
     if (const auto* ready = std::any_cast<NodeReady>(&message)) {
       accept_users(std::move(parts.user_socket), office);
+      if (parts.job_socket) accept_jobs(std::move(parts.job_socket), office);
       if (parts.node_socket) accept_nodes(std::move(parts.node_socket), office);
       if (!has_any(parts.gateway.roles, Roles::manager)) std::ofstream{home.joined()};
       announce(*ready, parts.description, flags);
@@ -105,7 +106,7 @@ int serve(const Home& home, const NodeFlags& flags, Assembly& parts, PostOffice&
     }
   }
   if (!sandboxes.empty() && end_leftover_processes(home.keepers_lock(), sandboxes, std::chrono::seconds(2)) &&
-      clear_sandboxes(sandboxes)) {
+      clear_scratch(sandboxes)) {
     ::rmdir(sandboxes.c_str());
   }
   log::info("stopped");

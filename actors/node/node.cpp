@@ -104,11 +104,13 @@ void Node::start_roles(Context& context, const NodeName& name) {
   name_ = name;
   if (setup_.submit) {
     setup_.submit->node = name;
+    context.spawn_only<TransferQueueProtocol>(setup_.transfer_queue);
     context.spawn_only<SchedulerProtocol>(std::move(*setup_.submit));
   }
   if (setup_.execute) {
     setup_.execute->policy.machine = name;
     if (!setup_.manager) setup_.execute->manager = parse_host_port(pool_.manager_address).value();
+    context.spawn_only<InputCacheProtocol>(setup_.input_cache);
     context.spawn_only<MachineProtocol>(std::move(*setup_.execute));
   }
 }

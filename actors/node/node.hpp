@@ -6,6 +6,8 @@
 #include "actors/negotiator/negotiator.hpp"
 #include "actors/registrar/registrar.hpp"
 #include "actors/scheduler/scheduler.hpp"
+#include "actors/transfer/cache.hpp"
+#include "actors/transfer/queue.hpp"
 #include "config/invitation.hpp"
 #include "messages/node.hpp"
 
@@ -23,6 +25,9 @@ struct NodeSetup {
   std::optional<ManagerSetup> manager;
   std::optional<SchedulerSetup> submit;
   std::optional<MachineSetup> execute;
+  /// These go with those two roles.
+  TransferQueueSetup transfer_queue;
+  InputCacheSetup input_cache;
   /// A node that is not the manager has one or both of these.
   std::optional<InvitationLine> invitation;
   std::optional<Membership> membership;

@@ -5,6 +5,7 @@
 #include "config/node_config.hpp"
 #include "runtime/client/home.hpp"
 #include "runtime/files/descriptor.hpp"
+#include "runtime/store/recovered.hpp"
 
 namespace kettle {
 
@@ -20,6 +21,21 @@ Result<HomeLock> occupy(const Home& home);
 /// For port 0, takes the one that this home had last if that is still free, so that its workers find it
 /// again.
 Result<Descriptor> listen_for_nodes(const Home& home, const HostPort& address);
+
+/// What is kept beside the sandboxes, so that it is on their file system and jobs can reach it.
+inline std::filesystem::path job_socket_in(const std::filesystem::path& sandboxes) {
+  return sandboxes / "jobs.sock";
+}
+inline std::filesystem::path input_cache_in(const std::filesystem::path& sandboxes) {
+  return sandboxes / "cache";
+}
+
+/// Removes all that a node keeps in its folder for sandboxes.
+Result<> clear_scratch(const std::filesystem::path& sandboxes);
+
+/// Makes the folder for checkpoints, and clears away those of jobs that have left the queue.
+Result<std::filesystem::path> prepare_spool(const Home& home, const SubmitConfig& config,
+                                            const Fingerprint& node, const RecoveredQueue& queue);
 
 /// Makes the folder for this node's sandboxes, and clears away the processes and files of its last run.
 Result<std::filesystem::path> prepare_sandboxes(const Home& home, const ExecuteConfig& config,

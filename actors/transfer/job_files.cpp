@@ -1,9 +1,15 @@
 #include "actors/transfer/job_files.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
+#include "actors/transfer/checkpoints.hpp"
 #include "config/submit/job_text.hpp"
+#include "config/submit/universe.hpp"
+#include "config/submit/words.hpp"
 #include "messages/text.hpp"
+#include "runtime/url/request.hpp"
 
 namespace kettle {
 namespace {
@@ -11,23 +17,50 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* null_device = "/dev/null";
-/// HTCondor's names for them in a sandbox.
-constexpr const char* output_name = "_condor_stdout";
-constexpr const char* error_name = "_condor_stderr";
 
-std::optional<std::vector<std::string>> list_in(classad::Name name, const classad::Ad& job) {
+using List = std::vector<std::string>;
+
+std::optional<List> list_in(classad::Name name, const classad::Ad& job) {
   const auto list = classad::string_of(name, job);
   return list ? std::optional(submit::split_file_list(*list)) : std::nullopt;
 }
 
+bool is_url(std::string_view path) { return !submit::url_scheme(path).empty(); }
+
+bool may_have_url(classad::Name name, const classad::Ad& job) {
+  return classad::string_of(name, job).value_or("").find("://") != std::string::npos;
+}
+
+std::string unless_dots(std::string name) { return name == "." || name == ".." ? "" : std::move(name); }
+
+/// The last part of a path, or of a URL's path.
+std::string base_name_of(const std::string& path) {
+  return unless_dots(fs::path(is_url(path) ? path.substr(0, path.find_first_of("?#")) : path).filename());
+}
+
 }  // namespace
+
+std::string name_in_sandbox(const fs::path& listed, bool preserve_paths) {
+  const fs::path plain = listed.lexically_normal();
+  const bool preserved = preserve_paths && plain.is_relative() && !plain.empty() && *plain.begin() != "..";
+  return unless_dots(!preserved ? plain.filename() : plain.has_filename() ? plain : plain.parent_path());
+}
+
+bool is_java(const classad::Ad& job) {
+  return classad::integer_of("JobUniverse"_attr, job) == static_cast<int>(submit::Universe::java);
+}
 
 bool transfers_files(const classad::Ad& job, const classad::Ad& slot) {
   const std::string mode = classad::string_of("ShouldTransferFiles"_attr, job).value_or("IF_NEEDED");
   if (equal_ignoring_case(mode, "YES")) return true;
   if (equal_ignoring_case(mode, "NO")) return false;
-  return !equal_ignoring_case(classad::string_of("FileSystemDomain"_attr, job).value_or(""),
-                              classad::string_of("FileSystemDomain"_attr, slot).value_or(""));
+  if (!equal_ignoring_case(classad::string_of("FileSystemDomain"_attr, job).value_or(""),
+                           classad::string_of("FileSystemDomain"_attr, slot).value_or(""))) {
+    return true;
+  }
+  // What is behind a URL is not on the shared file system.
+  const JobFiles files(job);
+  return !files.input_urls().empty() || !files.output_urls().empty();
 }
 
 JobFiles::JobFiles(const classad::Ad& job)
@@ -42,7 +75,7 @@ JobFiles::JobFiles(const classad::Ad& job)
 JobFiles::NamedFile JobFiles::named_file(classad::Name path, classad::Name transferred) const {
   const std::string text = classad::string_of(path, job_).value_or("");
   if (text.empty() || text == null_device) return {null_device, false};
-  return {text, classad::boolean_of(transferred, job_).value_or(true)};
+  return {text, classad::boolean_of(transferred, job_).value_or(true), is_url(text)};
 }
 
 ProcessPaths JobFiles::in_place() const {
@@ -54,37 +87,87 @@ ProcessPaths JobFiles::in_sandbox(const fs::path& sandbox) const {
   const auto place = [&](const NamedFile& file, const fs::path& name) {
     return sandbox / (file.transferred ? name : file.path);
   };
-  return {sandbox, place(program_, program_.path.filename()), place(input_, input_.path.filename()),
+  return {sandbox, place(program_, base_name_of(program_.path)), place(input_, base_name_of(input_.path)),
           place(output_, output_name), place(error_, error_goes_with_output() ? output_name : error_name)};
 }
 
 ReadPlan JobFiles::inputs(const Account& owner) const {
   ReadPlan plan{owner};
-  for (const std::string& listed : list_in("TransferInput"_attr, job_).value_or(std::vector<std::string>{})) {
-    plan.sources.push_back({folder_ / listed, name_of(listed)});
+  const auto image = classad::string_of("ContainerImageFullPath"_attr, job_);
+  for (std::string& listed : list_in("TransferInput"_attr, job_).value_or(List{})) {
+    if (is_url(listed)) continue;
+    const bool is_image = listed == image;
+    if (is_image) listed.erase(listed.find_last_not_of('/') + 1);
+    plan.sources.push_back({folder_ / listed, name_in_sandbox(listed, preserve_paths_)});
+  }
+  for (const std::string& jar : jars()) {
+    const bool is_program =
+        program_.transferred && name_in_sandbox(jar, preserve_paths_) == program_.path.filename();
+    if (!is_url(jar) && !is_program)
+      plan.sources.push_back({folder_ / jar, name_in_sandbox(jar, preserve_paths_)});
   }
   // The last source with a name wins, and nothing may replace these two.
-  if (input_.transferred) plan.sources.push_back({folder_ / input_.path, input_.path.filename()});
-  if (program_.transferred) {
+  if (input_.comes_from_submit_host())
+    plan.sources.push_back({folder_ / input_.path, input_.path.filename()});
+  if (program_.comes_from_submit_host()) {
     plan.sources.push_back({folder_ / program_.path, program_.path.filename(), false, true});
   }
   return plan;
 }
 
+List JobFiles::jars() const {
+  return is_java(job_) ? list_in("JarFiles"_attr, job_).value_or(List{}) : List{};
+}
+
+std::vector<UrlFile> JobFiles::input_urls() const {
+  std::vector<UrlFile> urls;
+  List listed = jars();
+  if (may_have_url("TransferInput"_attr, job_)) {
+    std::ranges::move(list_in("TransferInput"_attr, job_).value(), std::back_inserter(listed));
+  }
+  for (const std::string& entry : listed) {
+    if (is_url(entry)) urls.push_back({entry, base_name_of(entry).empty() ? "." : base_name_of(entry)});
+  }
+  for (const NamedFile* file : {&input_, &program_}) {
+    if (file->transferred && file->is_url)
+      urls.push_back({file->path, base_name_of(file->path), false, file == &program_});
+  }
+  return urls;
+}
+
+std::vector<UrlFile> JobFiles::output_urls() const {
+  std::vector<UrlFile> urls;
+  for (const auto& [stream, file, name] : returned_streams()) {
+    if (file->is_url) urls.push_back({file->path, name, true});
+  }
+  if (!may_have_url("TransferOutputRemaps"_attr, job_)) return urls;
+  const auto listed = list_in("TransferOutput"_attr, job_);
+  std::map<std::string, std::string> entries;
+  for (const std::string& entry : listed.value_or(List{}))
+    entries[name_in_sandbox(entry, preserve_paths_)] = entry;
+  for (const auto& [name, target] : submit::output_remaps_of(job_).value_or(submit::NamedValues{})) {
+    if (!is_url(target)) continue;
+    const auto entry = entries.find(name);
+    urls.push_back(entry != entries.end() ? UrlFile{target, entry->second} : UrlFile{target, name, true});
+  }
+  return urls;
+}
+
 Result<WritePlan> JobFiles::output_destination(const Account& owner) const {
   WritePlan plan{.owner = owner, .folder = folder_, .durable = true};
-  if (output_.transferred) plan.placements.push_back({output_name, folder_ / output_.path});
-  if (error_.transferred && !error_goes_with_output())
-    plan.placements.push_back({error_name, folder_ / error_.path});
-
+  for (const auto& [stream, file, name] : returned_streams()) {
+    if (!file->is_url) plan.placements.push_back({name, folder_ / file->path, is_streamed(stream)});
+  }
   const auto remaps = submit::output_remaps_of(job_);
   if (!remaps) return fail(remaps.error());
-  for (const auto& [name, path] : *remaps) plan.placements.push_back({name, folder_ / path});
-
-  const auto listed = list_in("TransferOutput"_attr, job_);
+  for (const auto& [name, path] : *remaps) {
+    if (!is_url(path)) plan.placements.push_back({name, folder_ / path});
+  }
+  const auto listed = listed_outputs();
   plan.accepted.any_top_level_file = !listed;
-  for (const std::string& entry : listed.value_or(std::vector<std::string>{})) {
-    std::string name = name_of(entry);
+  if (!listed) plan.accepted.excepted = never_found_as_outputs();
+  for (const std::string& entry : listed.value_or(List{})) {
+    std::string name = name_in_sandbox(entry, preserve_paths_);
     if (name.empty()) {
       plan.accepted.any = true;
     } else {
@@ -94,32 +177,96 @@ Result<WritePlan> JobFiles::output_destination(const Account& owner) const {
   return plan;
 }
 
-ReadPlan JobFiles::outputs(const Account& account, const fs::path& sandbox,
-                           std::vector<FileStamp> inputs) const {
+bool JobFiles::returns_outputs_after(const ExitStatus& exit) const {
+  if (!equal_ignoring_case(classad::string_of("WhenToTransferOutput"_attr, job_).value_or(""), "ON_SUCCESS"))
+    return true;
+  const auto* exited = std::get_if<ExitedWith>(&exit);
+  return exited != nullptr &&
+         exited->code == classad::integer_of("JobSuccessExitCode"_attr, job_).value_or(0);
+}
+
+ReadPlan JobFiles::streams(const Account& account, const fs::path& sandbox) const {
   ReadPlan plan{account};
-  if (const auto listed = list_in("TransferOutput"_attr, job_)) {
-    for (const std::string& entry : *listed) plan.sources.push_back({sandbox / entry, name_of(entry)});
-  } else {
-    plan.changed = {sandbox, std::move(inputs), {".job.ad", ".machine.ad", output_name, error_name}};
-    // A file of that name would replace the event log.
-    const fs::path log = classad::string_of("UserLog"_attr, job_).value_or("");
-    if (log.lexically_normal() == (folder_ / log.filename()).lexically_normal())
-      plan.changed->excluded.push_back(log.filename());
-    if (program_.transferred) plan.changed->excluded.push_back(program_.path.filename());
+  for (const auto& [stream, file, name] : returned_streams()) {
+    if (!file->is_url) plan.sources.push_back({sandbox / name, name, true});
   }
-  if (output_.transferred) plan.sources.push_back({sandbox / output_name, output_name, true});
-  if (error_.transferred && !error_goes_with_output())
-    plan.sources.push_back({sandbox / error_name, error_name, true});
   return plan;
 }
 
-/// `a/b` is called `b`, and `a/b/` has no name, so its contents are spread. With `preserve_relative_paths`
-/// both are `a/b`, unless the path is absolute or leads upwards.
-std::string JobFiles::name_of(const fs::path& listed) const {
-  const fs::path plain = listed.lexically_normal();
-  const bool preserved = preserve_paths_ && plain.is_relative() && !plain.empty() && *plain.begin() != "..";
-  const fs::path name = !preserved ? plain.filename() : plain.has_filename() ? plain : plain.parent_path();
-  return name == "." || name == ".." ? "" : name.native();
+ReadPlan JobFiles::outputs(const Account& account, const fs::path& sandbox,
+                           std::vector<FileStamp> inputs) const {
+  // The streams go first, since they are what explains a failure to write the rest.
+  ReadPlan plan = streams(account, sandbox);
+  if (const auto listed = listed_outputs()) {
+    for (const std::string& entry : *listed)
+      plan.sources.push_back({sandbox / entry, name_in_sandbox(entry, preserve_paths_)});
+  } else {
+    plan.changed = {sandbox, std::move(inputs), never_found_as_outputs()};
+    for (UrlFile& file : output_urls()) plan.changed->excluded.push_back(std::move(file.name));
+  }
+  return plan;
+}
+
+std::optional<List> JobFiles::listed_outputs() const {
+  auto listed = list_in("TransferOutput"_attr, job_);
+  if (!listed) return listed;
+  std::set<std::string> bound_for_urls;
+  for (UrlFile& file : output_urls()) bound_for_urls.insert(std::move(file.name));
+  std::erase_if(*listed, [&](const std::string& entry) { return bound_for_urls.contains(entry); });
+  return listed;
+}
+
+ReadPlan JobFiles::checkpoint(const Account& account, const fs::path& sandbox,
+                              std::vector<FileStamp> inputs) const {
+  ReadPlan plan{account};
+  if (keeps_streams(job_)) {
+    for (const auto& [stream, file, name] : returned_streams())
+      plan.sources.push_back({sandbox / name, name, true});
+  }
+  const auto declared = list_in("TransferCheckpoint"_attr, job_);
+  const auto listed = declared ? declared : list_in("TransferOutput"_attr, job_);
+  if (!listed) plan.changed = {sandbox, std::move(inputs), never_found_as_outputs()};
+  // Each goes back to where it was. An output may not have been made yet.
+  for (const std::string& entry : listed.value_or(List{})) {
+    plan.sources.push_back({sandbox / entry, name_in_sandbox(entry, true), !declared});
+  }
+  return plan;
+}
+
+List JobFiles::never_found_as_outputs() const {
+  List names{".job.ad", ".machine.ad", output_name, error_name, url_report_name};
+  // A file of that name would replace the event log.
+  const fs::path log = classad::string_of("UserLog"_attr, job_).value_or("");
+  if (log.lexically_normal() == (folder_ / log.filename()).lexically_normal())
+    names.push_back(log.filename());
+  if (program_.transferred) names.push_back(base_name_of(program_.path));
+  return names;
+}
+
+std::vector<Stream> JobFiles::streamed() const {
+  std::vector<Stream> streams;
+  for (const auto& [stream, file, name] : returned_streams()) {
+    if (!file->is_url && is_streamed(stream)) streams.push_back(stream);
+  }
+  return streams;
+}
+
+fs::path JobFiles::destination_of(Stream stream) const {
+  return folder_ / (stream == Stream::error ? error_ : output_).path;
+}
+
+bool JobFiles::is_streamed(Stream stream) const {
+  const auto wants = [&](classad::Name name) { return classad::boolean_of(name, job_).value_or(false); };
+  if (stream == Stream::error) return wants("StreamErr"_attr);
+  return wants("StreamOut"_attr) || (wants("StreamErr"_attr) && error_goes_with_output());
+}
+
+std::vector<JobFiles::ReturnedStream> JobFiles::returned_streams() const {
+  std::vector<ReturnedStream> streams;
+  if (output_.transferred) streams.push_back({Stream::output, &output_, output_name});
+  if (error_.transferred && !error_goes_with_output())
+    streams.push_back({Stream::error, &error_, error_name});
+  return streams;
 }
 
 bool JobFiles::error_goes_with_output() const {

@@ -13,6 +13,17 @@ namespace kettle {
 /// Whether a job runs in a sandbox, with its files transferred, as against in its own folder.
 bool transfers_files(const classad::Ad& job, const classad::Ad& slot);
 
+bool is_java(const classad::Ad& job);
+
+/// What an entry of a transfer list is called at the other end. `a/b` is called `b`, and `a/b/` has no name,
+/// so its contents are spread. If paths are preserved both are `a/b`, unless the path is absolute or leads
+/// upwards.
+std::string name_in_sandbox(const std::filesystem::path& listed, bool preserve_paths);
+
+/// HTCondor's names for them in a sandbox.
+inline constexpr const char* output_name = "_condor_stdout";
+inline constexpr const char* error_name = "_condor_stderr";
+
 /// The paths that a job's process is started with.
 struct ProcessPaths {
   std::filesystem::path folder;
@@ -22,6 +33,16 @@ struct ProcessPaths {
   std::filesystem::path error;
 };
 
+/// A file that the worker itself fetches from a URL, or sends to one.
+struct UrlFile {
+  std::string url;
+  /// Relative to the sandbox. One that is sent may be a folder.
+  std::string name;
+  /// Whether one that is to be sent may be missing.
+  bool optional = false;
+  bool make_executable = false;
+};
+
 class JobFiles {
  public:
   explicit JobFiles(const classad::Ad& job);
@@ -29,22 +50,48 @@ class JobFiles {
   [[nodiscard]] ProcessPaths in_place() const;
   [[nodiscard]] ProcessPaths in_sandbox(const std::filesystem::path& sandbox) const;
 
+  /// Those of output and error that go home as they grow.
+  [[nodiscard]] std::vector<Stream> streamed() const;
+
   /// On the submit host.
   [[nodiscard]] ReadPlan inputs(const Account& owner) const;
   [[nodiscard]] Result<WritePlan> output_destination(const Account& owner) const;
+  [[nodiscard]] std::filesystem::path destination_of(Stream stream) const;
+
   /// On the worker. `inputs` are the stamps of the files that the job started with.
   [[nodiscard]] ReadPlan outputs(const Account& account, const std::filesystem::path& sandbox,
                                  std::vector<FileStamp> inputs) const;
+  [[nodiscard]] ReadPlan checkpoint(const Account& account, const std::filesystem::path& sandbox,
+                                    std::vector<FileStamp> inputs) const;
+  /// Just output and error, which come back whatever the job did.
+  [[nodiscard]] ReadPlan streams(const Account& account, const std::filesystem::path& sandbox) const;
+  [[nodiscard]] bool returns_outputs_after(const ExitStatus& exit) const;
+  [[nodiscard]] std::vector<UrlFile> input_urls() const;
+  [[nodiscard]] std::vector<UrlFile> output_urls() const;
 
  private:
   struct NamedFile {
     std::filesystem::path path;
     bool transferred = false;
+    bool is_url = false;
+
+    [[nodiscard]] bool comes_from_submit_host() const { return transferred && !is_url; }
+  };
+
+  struct ReturnedStream {
+    Stream stream;
+    const NamedFile* file;
+    /// In the sandbox.
+    const char* name;
   };
 
   [[nodiscard]] NamedFile named_file(classad::Name path, classad::Name transferred) const;
-  /// What an entry of a transfer list is called at the other end.
-  [[nodiscard]] std::string name_of(const std::filesystem::path& listed) const;
+  [[nodiscard]] std::vector<std::string> jars() const;
+  /// The outputs that the job names, less those bound for URLs. Absent if it leaves them to be found.
+  [[nodiscard]] std::optional<std::vector<std::string>> listed_outputs() const;
+  [[nodiscard]] std::vector<std::string> never_found_as_outputs() const;
+  [[nodiscard]] std::vector<ReturnedStream> returned_streams() const;
+  [[nodiscard]] bool is_streamed(Stream stream) const;
   [[nodiscard]] bool error_goes_with_output() const;
 
   const classad::Ad& job_;

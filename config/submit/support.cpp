@@ -38,12 +38,6 @@ const std::vector<Refusal>& refusals() {
   return all;
 }
 
-std::array<Refusal, 3> attributes_with_paths() {
-  return {{{"transfer_input_files", "TransferInput"_attr},
-           {"transfer_output_remaps", "TransferOutputRemaps"_attr},
-           {"input", "In"_attr}}};
-}
-
 [[noreturn]] void lacks(std::string_view command, std::string_view feature) {
   Fault fault(ErrorCode::unsupported, fmt::format("Kettle does not support {}", feature));
   fault.key = command;
@@ -58,39 +52,25 @@ bool is_unset_or(std::string_view values, Name attribute, const Ad& job) {
   return literal != nullptr && (literal->is_undefined() || is_one_of(to_plain_text(*literal), values));
 }
 
-void require_vanilla(const Ad& job) {
+void require_known_universe(const Ad& job) {
   const classad::Expr* expr = job.find("JobUniverse"_attr);
   if (expr == nullptr) return;
   if (expr->literal() == nullptr) lacks("universe", "a universe that is an expression");
   const auto universe =
       static_cast<Universe>(expr->literal()->as_integer().value_or(static_cast<int>(Universe::vanilla)));
-  if (universe != Universe::vanilla) lacks("universe", fmt::format("the {} universe", name_of(universe)));
-}
-
-void require_plain_transfers(const Ad& job) {
-  if (const Name when = "WhenToTransferOutput"_attr; !is_unset_or("ON_EXIT", when, job)) {
-    const std::string_view value = constant_string(when, job);
-    lacks("when_to_transfer_output", value.empty() ? "any value but ON_EXIT" : printable(value));
-  }
-  for (const Refusal& each : attributes_with_paths()) {
-    const std::string_view paths = constant_string(each.attribute, job);
-    if (paths.find("://") == std::string_view::npos) continue;
-    for (const std::string_view path : split(paths, ",;=")) {
-      if (!url_scheme(path).empty()) lacks(each.command, "transferring a URL, such as " + quote(path));
-    }
-  }
+  if (universe != Universe::vanilla && universe != Universe::java)
+    lacks("universe", fmt::format("the {} universe", name_of(universe)));
 }
 
 }  // namespace
 
 void require_supported(const Ad& job) {
-  require_vanilla(job);
+  require_known_universe(job);
   for (const Refusal& refusal : refusals()) {
     if (!is_unset_or(refusal.unless, refusal.attribute, job)) {
       lacks(refusal.command, "this command, and the job would not run as written without it");
     }
   }
-  require_plain_transfers(job);
 }
 
 Result<> check_supported(const Ad& job) {
@@ -105,9 +85,7 @@ Result<> check_supported(const Ad& job) {
 bool support_depends_on(std::span<const Name> attributes) {
   return std::ranges::any_of(attributes, [](Name name) {
     const auto is_about_it = [name](const Refusal& refusal) { return refusal.attribute == name; };
-    return name == "JobUniverse"_attr || name == "WhenToTransferOutput"_attr ||
-           std::ranges::any_of(refusals(), is_about_it) ||
-           std::ranges::any_of(attributes_with_paths(), is_about_it);
+    return name == "JobUniverse"_attr || std::ranges::any_of(refusals(), is_about_it);
   });
 }
 

@@ -87,13 +87,23 @@ void FakeDisk::handle(Context& context, const MakeSandbox& request) {
 }
 
 void FakeDisk::handle(Context& context, const RemoveSandbox& request) {
-  EXPECT_EQ(durable_.sandboxes.erase(request.folder), 1U);
+  if (request.folder.native().starts_with("/spool/")) {
+    std::erase_if(durable_.spool, [&](const std::filesystem::path& checkpoint) {
+      return checkpoint == request.folder || checkpoint.parent_path() == request.folder;
+    });
+  } else {
+    EXPECT_EQ(durable_.sandboxes.erase(request.folder), 1U);
+  }
   context.reply(SandboxRemoved{});
 }
 
 void FakeDisk::handle(Context& context, const BeginRead& request) {
   std::deque<FilePiece>& pieces = reads_[context.origin().sender];
   for (const FileSource& source : request.plan.sources) {
+    if (source.path.native().starts_with("/spool/")) {
+      EXPECT_TRUE(durable_.spool.contains(source.path))
+          << "the committed checkpoint " << source.path << " is gone";
+    }
     pieces.insert(pieces.end(), {{source.name}, {source.name}, {.name = source.name, .digest = Bytes{}}});
   }
   handle(context, ReadChunk{});
@@ -124,6 +134,7 @@ void FakeDisk::handle(Context& context, const WriteChunk& request) {
     }
   }
   if (!request.chunk.last) return context.reply(ChunkWritten{});
+  if (plan.makes_folder) durable_.spool.insert(plan.folder);
   writes_.erase(context.origin().sender);
   context.reply(WriteFinished{});
 }
@@ -134,7 +145,13 @@ void FakeDisk::handle(Context& context, CloseFiles /*request*/) {
 }
 
 void FakeDisk::handle(Context& context, const ReadTail& request) {
-  context.reply(TailData{{request.path.filename()}});
+  context.reply(TailData{{request.offset.value_or(0) == 0 ? request.path.filename() : ""}});
+}
+
+void FakeDisk::handle(Context& context, const WriteAt& request) {
+  std::string& text = durable_.streams[request.path];
+  text = text.substr(0, request.offset) + request.bytes.data;
+  context.reply(WrittenAt{});
 }
 
 FakeLauncher::~FakeLauncher() {
@@ -147,8 +164,9 @@ void FakeLauncher::handle(Context& context, const Launch& launch) {
   };
   const JobId job{{number(1)}, number(2)};
   const Instant now = context.now().steady;
+  const bool checkpoints = launch.spec.arguments.size() > 5 && processes_.checkpoints[job] < number(5);
   const Running process{job, now, now + std::chrono::milliseconds(number(3)), launch.lease_ends,
-                        static_cast<std::int32_t>(number(4))};
+                        checkpoints ? 85 : static_cast<std::int32_t>(number(4))};
   EXPECT_TRUE(running_.emplace(context.origin().sender, process).second) << "a slot runs two jobs";
   EXPECT_TRUE(processes_.running.emplace(job, host_).second)
       << "two copies of " << to_string(job) << " run at once";
@@ -164,6 +182,17 @@ void FakeLauncher::handle(Context& context, StopProcess stop) {
   found->second.stopped = true;
   found->second.ends =
       std::min(found->second.ends, context.now().steady + std::min<Duration>(stop.grace, 20ms));
+  wake(context);
+}
+
+void FakeLauncher::handle(Context& context, PauseProcess pause) {
+  const auto found = running_.find(context.origin().sender);
+  if (found == running_.end() || found->second.stopped) return;
+  Running& process = found->second;
+  const Instant now = context.now().steady;
+  if (pause.paused && !process.left) process.left = std::exchange(process.ends, Instant::max()) - now;
+  if (!pause.paused && process.left) process.ends = now + *std::exchange(process.left, std::nullopt);
+  context.reply(ProcessPaused{pause.paused, 1});
   wake(context);
 }
 
@@ -188,7 +217,10 @@ void FakeLauncher::wake(Context& context) {
                            : process.ends <= now ? EndCause::by_itself
                                                  : EndCause::lease_expired;
     const Usage usage{std::chrono::duration<double>(now - process.began).count()};
-    context.reply_to({entry.first}, ProcessEnded{ExitedWith{process.exit_code}, usage, cause});
+    const ExitStatus exit =
+        cause == EndCause::by_itself ? ExitStatus(ExitedWith{process.exit_code}) : KilledBy{15};
+    if (cause == EndCause::by_itself && process.exit_code == 85) ++processes_.checkpoints[process.job];
+    context.reply_to({entry.first}, ProcessEnded{exit, usage, cause});
     processes_.running.erase(process.job);
     return true;
   });

@@ -23,6 +23,9 @@ struct Durable {
   /// The outputs that have been placed, and the sandboxes that exist.
   std::set<std::string> outputs;
   std::set<std::string> sandboxes;
+  /// The checkpoints that are whole, and what has come of streams.
+  std::set<std::string> spool;
+  std::map<std::string, std::string> streams;
   bool scratch_is_full = false;
 
   void apply(const Change& change);
@@ -35,6 +38,7 @@ struct Processes {
   std::map<JobId, std::string> running;
   /// Every start, in order.
   std::vector<JobId> started;
+  std::map<JobId, std::uint32_t> checkpoints;
   std::function<void(JobId, const std::string& host)> on_start;
 };
 
@@ -66,7 +70,9 @@ struct FakeLogWriter {
 /// Every file is three chunks long.
 class FakeDisk {
  public:
-  using Protocol = DiskProtocol;
+  using Protocol =
+      kettle::Protocol<ActorKind::disk, FromThisNode<MakeSandbox, RemoveSandbox, BeginRead, ReadChunk,
+                                                     BeginWrite, WriteChunk, CloseFiles, ReadTail, WriteAt>>;
 
   explicit FakeDisk(Durable& durable) : durable_(durable) {}
   void handle(Context& context, const MakeSandbox& request);
@@ -77,6 +83,7 @@ class FakeDisk {
   void handle(Context& context, const WriteChunk& request);
   void handle(Context& context, CloseFiles request);
   static void handle(Context& context, const ReadTail& request);
+  void handle(Context& context, const WriteAt& request);
 
  private:
   Durable& durable_;
@@ -84,7 +91,8 @@ class FakeDisk {
   std::map<Address, WritePlan> writes_;
 };
 
-/// A job's arguments are its cluster, its proc, how many milliseconds it runs, and its exit code.
+/// A job's arguments are its cluster, its proc, how many milliseconds it runs, and its exit code. A fifth is
+/// the number of times that it first exits with 85, counted over all its attempts.
 class FakeLauncher {
  public:
   using Protocol = LauncherProtocol;
@@ -97,6 +105,7 @@ class FakeLauncher {
 
   void handle(Context& context, const Launch& launch);
   void handle(Context& context, StopProcess stop);
+  void handle(Context& context, PauseProcess pause);
   void handle(Context& context, ExtendLease extension);
   void handle(Context& context, DismissKeeper dismiss);
   void wake(Context& context);
@@ -109,6 +118,8 @@ class FakeLauncher {
     Instant lease_ends;
     std::int32_t exit_code = 0;
     bool stopped = false;
+    /// While it is paused: how long it has still to run.
+    std::optional<Duration> left;
   };
 
   Processes& processes_;

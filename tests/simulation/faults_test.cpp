@@ -34,6 +34,7 @@ class Ordeal {
     }
     chance_.run_for(2min);
     ASSERT_TRUE(pool_.call(*submit_host_, ActOnJobs{{}, ReleaseJobs{}}, "root"));
+    ASSERT_TRUE(pool_.call(*submit_host_, ActOnJobs{{}, ContinueJobs{}}, "root"));
     ASSERT_TRUE(chance_.run_until([&] { return submit_host_->durable.queue.empty(); }, 2h))
         << "jobs are stuck";
     chance_.run_for(1min);
@@ -43,9 +44,20 @@ class Ordeal {
  private:
   void submit() {
     const Duration each = chance_.up_to(chance_.below(3) == 0 ? 40s : 20ms);
-    const Submit request = pool_.sweep(1 + chance_.below(25), each,
-                                       {{"request_cpus", std::to_string(1 + chance_.below(2))},
-                                        {"priority", std::to_string(chance_.below(2))}});
+    const std::vector<std::vector<SubmitCommand>> kinds{
+        {},
+        {},
+        {},
+        {{"checkpoint_exit_code", "85"}, {"checkpoints", "3"}},
+        {{"when_to_transfer_output", "ON_EXIT_OR_EVICT"}},
+        {{"stream_output", "true"}},
+        {{"max_materialize", "3"}},
+        {{"max_idle", "2"}},
+        {{"periodic_remove", "JobStatus == 1 && time() - QDate > 90"}}};
+    std::vector<SubmitCommand> commands = kinds[chance_.below(kinds.size())];
+    commands.push_back({"request_cpus", std::to_string(1 + chance_.below(2))});
+    commands.push_back({"priority", std::to_string(chance_.below(2))});
+    const Submit request = pool_.sweep(1 + chance_.below(25), each, commands);
     const std::string user = chance_.below(2) == 0 ? "ada" : "bo";
     Result<Submitted> submitted;
     while (!(submitted = pool_.call(*submit_host_, request, user))) {
@@ -57,8 +69,9 @@ class Ordeal {
 
   void meddle() {
     if (acknowledged_.empty()) return;
-    const std::vector<JobAction> actions{HoldJobs{}, ReleaseJobs{}, ReleaseJobs{}, RemoveJobs{},
-                                         AddToPriority{1}};
+    const std::vector<JobAction> actions{HoldJobs{},     ReleaseJobs{},    ReleaseJobs{},
+                                         RemoveJobs{},   AddToPriority{1}, SuspendJobs{},
+                                         ContinueJobs{}, VacateJobs{},     VacateJobs{true}};
     const JobSelection some{
         {{acknowledged_.back().cluster}}, {}, "ProcId % 3 != " + std::to_string(chance_.below(4))};
     const auto page =

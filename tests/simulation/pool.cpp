@@ -40,8 +40,9 @@ NodeSetup setup_for(const SimulatedNode& node, const GatewaySetup& gateway, cons
   }
   if (has_any(node.roles, Roles::submit)) {
     setup.submit = {
-        {},          node.host,      "X86_64", "LINUX", {to_string(address), {gateway.ticket_key}},
-        Pool::lease, recovered.queue};
+        {},          node.host,       "X86_64",  "LINUX", {to_string(address), {gateway.ticket_key}},
+        Pool::lease, recovered.queue, {"/spool"}};
+    setup.transfer_queue = node.transfer_queue;
   }
   if (has_any(node.roles, Roles::execute)) {
     setup.execute = {{.sandboxes = "/scratch", .file_system_domain = node.host, .max_vacate_time = 10s},
@@ -62,6 +63,8 @@ void install_production_logic(Process& process) {
   process.install<Job, JobSetup>();
   process.install<Machine, MachineSetup>();
   process.install<Slot, SlotSetup>();
+  process.install<TransferQueue, TransferQueueSetup>();
+  process.install<InputCache, InputCacheSetup>();
   process.install<FileSender, SenderSetup>();
   process.install<FileReceiver, ReceiverSetup>();
 }
@@ -129,7 +132,7 @@ void Pool::stop(SimulatedNode& node) {
 Submit Pool::sweep(std::uint32_t count, Duration each, std::vector<SubmitCommand> more) {
   std::vector<SubmitCommand> commands{
       {"executable", "job.sh"},
-      {"arguments", "$(Cluster) $(Process) " + std::to_string(each / 1ms) + " $(code:0)"},
+      {"arguments", "$(Cluster) $(Process) " + std::to_string(each / 1ms) + " $(code:0) $(checkpoints:0)"},
       {"should_transfer_files", "YES"},
       {"output", "out.$(Cluster).$(Process)"}};
   commands.insert(commands.end(), more.begin(), more.end());

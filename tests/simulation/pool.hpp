@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "actors/transfer/queue.hpp"
 #include "config/invitation.hpp"
 #include "messages/collector.hpp"
 #include "messages/registrar.hpp"
@@ -17,6 +18,8 @@ struct SimulatedNode {
   classad::Ad description;
   std::optional<InvitationLine> invitation;
   Durable durable;
+  /// It takes effect at the next start.
+  TransferQueueSetup transfer_queue{32};
   /// Null while it is down.
   std::shared_ptr<Process> process;
   std::unique_ptr<FakeSockets> sockets;

@@ -1,0 +1,37 @@
+#include "actors/job/time_limits.hpp"
+
+#include <fmt/core.h>
+
+#include "messages/classad/evaluate.hpp"
+
+namespace kettle {
+namespace {
+
+/// Thirty years, which is as good as none and still fits a clock.
+constexpr double longest_limit_seconds = 1e9;
+
+std::optional<Hold> check_one(Context& context, const classad::Ad& job, classad::Name limit,
+                              const std::optional<Instant>& since, HoldCode code, std::string_view what) {
+  if (!since || job.find(limit) == nullptr) return std::nullopt;
+  const auto seconds = classad::real_of(limit, job, {.now = context.now().wall});
+  if (!seconds || !(*seconds >= 0 && *seconds < longest_limit_seconds)) return std::nullopt;
+  const Instant deadline =
+      *since + std::chrono::duration_cast<Duration>(std::chrono::duration<double>(*seconds));
+  if (context.now().steady >= deadline) {
+    return Hold{code, 0,
+                fmt::format("The job exceeded allowed {} duration of {:.10g} seconds", what, *seconds)};
+  }
+  context.wake_at(deadline);
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Hold> TimeLimits::check(Context& context, const classad::Ad& job) const {
+  auto hold = check_one(context, job, "AllowedJobDuration"_attr, began, HoldCode::job_duration, "job");
+  return hold ? hold
+              : check_one(context, job, "AllowedExecuteDuration"_attr, executing_since,
+                          HoldCode::execute_duration, "execute");
+}
+
+}  // namespace kettle

@@ -1,0 +1,208 @@
+// A run's process: starting it, pausing it, stopping it, and starting it again after a checkpoint.
+
+#include "actors/slot/run.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "actors/slot/process_spec.hpp"
+#include "actors/transfer/checkpoints.hpp"
+#include "actors/transfer/sender.hpp"
+
+namespace kettle {
+namespace {
+
+constexpr Proxy<LauncherProtocol> launcher;
+
+void add(Usage& total, const Usage& more) {
+  total.wall_seconds += more.wall_seconds;
+  total.user_seconds += more.user_seconds;
+  total.system_seconds += more.system_seconds;
+  total.peak_memory_kib = std::max(total.peak_memory_kib, more.peak_memory_kib);
+}
+
+/// Files that a job was writing when it was killed are worth less than its last checkpoint.
+bool had_time_to_save(const ExitStatus& exit) {
+  const auto* killed = std::get_if<KilledBy>(&exit);
+  return killed == nullptr || killed->signal != SIGKILL;
+}
+
+}  // namespace
+
+JobPlace Run::place(const Context& context) const {
+  return {order().ad,
+          slot_.ad,
+          slot_.policy->tools,
+          account_,
+          sandbox_,
+          paths_,
+          order().transfers_files,
+          fmt::format("{}.{}", context.self().instance.value, order().turn.value)};
+}
+
+void Run::execute(Context& context) {
+  auto spec = process_spec(place(context));
+  if (!spec) return finish(context, CouldNotStart{{HoldCode::cannot_execute, 0, spec.error().message}});
+  spec->appends = has_started_ || (keeps_streams(order().ad) && order().resumes);
+  stage_ = Executing{};
+  context.send(launcher, Launch{std::move(*spec), slot_.lease_ends});
+}
+
+void Run::handle(Context& context, ProcessStarted /*started*/) {
+  if (!std::holds_alternative<Executing>(stage_)) return;
+  if (!std::exchange(has_started_, true)) {
+    shown_running_ = true;
+    tell_job(context, AttemptStarted{order().attempt});
+    if (order().transfers_files) streamer_.begin(files_.streamed(), context.now().steady);
+  }
+  if (pause_wanted_) context.send(launcher, PauseProcess{true});
+}
+
+void Run::handle(Context& context, const LaunchFailed& failure) {
+  if (failure.step == LaunchStep::keeper) {
+    std::string reason = system_error("cannot start a keeper", failure.system_code).message;
+    return has_started_ ? interrupt(context, std::move(reason))
+                        : finish(context, SlotRefused{std::move(reason)});
+  }
+  if (const auto* moving = std::get_if<MovingUrls>(&stage_)) {
+    const bool fetching = moving->direction == UrlDirection::fetch;
+    const std::string what =
+        fmt::format("Cannot run {} for the job's URLs on {}", slot_.policy->tools.url_helper.native(),
+                    slot_.policy->machine.value);
+    return urls_failed(context, {fetching ? HoldCode::input_transfer : HoldCode::output_transfer,
+                                 failure.system_code, system_error(what, failure.system_code).message});
+  }
+  Hold hold = hold_for(failure, paths_, slot_.policy->machine);
+  if (failure.system_code == EACCES && !order().transfers_files && account_.uid != order().owner.uid) {
+    hold.reason +=
+        fmt::format(". Jobs run as uid {} there, so set should_transfer_files = YES", account_.uid);
+  }
+  finish(context, CouldNotStart{std::move(hold)});
+}
+
+void Run::handle(Context& context, PauseAttempt pause) {
+  pause_wanted_ = pause.paused;
+  if (has_started_ && std::holds_alternative<Executing>(stage_))
+    context.send(launcher, PauseProcess{pause.paused});
+}
+
+void Run::handle(Context& context, ProcessPaused paused) {
+  tell_job(context, AttemptPaused{order().attempt, paused.paused, paused.process_count});
+}
+
+void Run::handle(Context& context, const ProcessEnded& ended) {
+  const auto* moving = std::get_if<MovingUrls>(&stage_);
+  if (moving == nullptr) {
+    add(result_.usage, ended.usage);
+    result_.exit = ended.exit;
+  }
+  if (ended.cause == EndCause::lease_expired) return interrupt(context, "its lease ran out");
+  if (ended.cause == EndCause::keeper_lost) return interrupt(context, "its keeper process was killed");
+  if (moving == nullptr) return job_ended(context, ended);
+  ended.cause == EndCause::stopped ? interrupt(context, stop_.value().reason) : urls_moved(context, ended);
+}
+
+void Run::job_ended(Context& context, const ProcessEnded& ended) {
+  const bool may_save = !stop_ || stop_->cause != StopCause::remove;
+  const bool has_saved = is_checkpoint_exit(order().ad, ended.exit);
+  if (has_saved && may_save) return offer_checkpoint(context, true);
+  if (!has_saved && ended.cause == EndCause::by_itself) return gather_results(context);
+  if (may_save && order().transfers_files && saves_on_eviction(order().ad) && had_time_to_save(ended.exit)) {
+    return offer_checkpoint(context, false);
+  }
+  interrupt(context, stop_.value().reason);
+}
+
+void Run::offer_checkpoint(Context& context, bool is_declared) {
+  Checkpointing checkpointing;
+  CheckpointOffered offered{order().attempt};
+  if (order().transfers_files) {
+    ReadPlan plan = files_.checkpoint(account_, sandbox_, stamps_);
+    // A job that is cut short need not have made all its files yet.
+    for (FileSource& source : plan.sources) source.optional |= !is_declared;
+    checkpointing.sender = offer(context, std::move(plan));
+    offered.files = checkpointing.sender->instance;
+  }
+  stage_ = checkpointing;
+  tell_job(context, offered);
+}
+
+void Run::handle(Context& context, const CheckpointTaken& taken) {
+  const auto* checkpointing = std::get_if<Checkpointing>(&stage_);
+  if (checkpointing == nullptr || end_) return;
+  if (checkpointing->sender) context.send(*checkpointing->sender, CancelTransfer{});
+  if (stop_) return interrupt(context, stop_->reason);
+  if (!taken.failure) return execute(context);
+  result_.failure = taken.failure;
+  offer_outputs(context, true);
+}
+
+Proxy<FileSenderProtocol> Run::offer(Context& context, ReadPlan plan) const {
+  return context.spawn<FileSenderProtocol>(
+      SenderSetup{std::move(plan), slot_.transfers, disk_for(context.self())});
+}
+
+void Run::stop(Context& context, StopCause cause, Duration longest_grace, std::string reason) {
+  if (!stop_ || cause == StopCause::remove || (cause == StopCause::hold && stop_->wants_results()))
+    stop_ = {cause, std::move(reason)};
+  if (end_) return;
+  std::visit(
+      Overloaded{[&](const Receiving& receiving) {
+                   context.send(receiving.receiver, CancelTransfer{});
+                   finish(context, HandedBack{});
+                 },
+                 [&](const MovingUrls& moving) {
+                   if (moving.direction == UrlDirection::send && stop_->wants_results()) return;
+                   context.send(launcher, StopProcess{SIGKILL});
+                 },
+                 [&](Executing) { context.send(launcher, soft_kill(order().ad, cause, longest_grace)); },
+                 [&](const Checkpointing&) {
+                   if (cause == StopCause::remove) handle(context, CheckpointTaken{});
+                 },
+                 [](const auto& /*waiting_for_the_disk*/) {}},
+      stage_);
+}
+
+void Run::abandon(Context& context) {
+  abandoned_ = true;
+  stop(context, StopCause::remove, Duration::zero(), {});
+}
+
+void Run::interrupt(Context& context, std::string reason) {
+  streamer_.drain();
+  finish(context, Interrupted{std::move(reason), result_.usage});
+}
+
+void Run::finish(Context& context, AttemptEnd end) {
+  if (chirps_) chirps_->turn_all_away(context);
+  end_ = std::move(end);
+}
+
+bool Run::is_over() const {
+  // Only an interrupted job has no transfer of its outputs to bring the rest of its streams.
+  return end_ && readers_.empty() &&
+         (abandoned_ || !std::holds_alternative<Interrupted>(*end_) || streamer_.is_drained());
+}
+
+void Run::handle(Context& context, Chirp chirp) {
+  if (end_ || context.principal().account.uid != account_.uid)
+    return context.reply(ChirpRelay::not_running());
+  (chirps_ ? *chirps_ : chirps_.emplace()).ask(context, assignment_, std::move(chirp.call));
+}
+
+void Run::handle(Context& context, ChirpAnswered answered) {
+  if (chirps_) chirps_->answer(context, assignment_, std::move(answered));
+}
+
+void Run::wake(Context& context) {
+  follow_streams(context);
+  if (shown_running_ || end_) return;
+  if (context.now().steady < began_ + slow_staging) return context.wake_at(began_ + slow_staging);
+  if (!std::holds_alternative<Receiving>(stage_) && !std::holds_alternative<MovingUrls>(stage_)) return;
+  shown_running_ = true;
+  tell_job(context, AttemptStaging{order().attempt});
+}
+
+}  // namespace kettle

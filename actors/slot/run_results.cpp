@@ -1,0 +1,89 @@
+// What a run has written: its streams while it goes on, and its outputs once it has exited.
+
+#include "actors/slot/container.hpp"
+#include "actors/slot/java.hpp"
+#include "actors/slot/run.hpp"
+
+namespace kettle {
+namespace {
+
+/// Room for a long stack trace below the line that names the exception.
+constexpr std::uint64_t exception_bytes = 256 << 10;
+
+}  // namespace
+
+void Run::read_tail(Context& context, Reader reader, ReadTail request) {
+  readers_.push_back(reader);
+  context.send(disk_for(context.self()), std::move(request));
+}
+
+void Run::handle(Context& context, Result<TailData> read) {
+  if (readers_.empty()) return;
+  const Reader reader = readers_.front();
+  readers_.erase(readers_.begin());
+  if (reader == Reader::job_actor) {
+    return tell_job(context, read ? OutputPeeked{std::move(*read)} : OutputPeeked{std::move(read.error())});
+  }
+  Bytes bytes = read ? std::move(read->bytes) : Bytes{};
+  if (reader == Reader::stage) return stage_file_read(context, bytes.data);
+  const auto [stream, offset] = streamer_.was_read(bytes.data.size(), context.now().steady);
+  if (bytes.data.empty() || abandoned_) return;
+  context.send(Proxy<JobProtocol>{slot_.transfers, assignment_.job.instance},
+               OutputStreamed{order().attempt, stream, offset, std::move(bytes)});
+}
+
+void Run::handle(Context& context, const PeekOutput& peek) {
+  read_tail(context, Reader::job_actor,
+            {path_of(peek.request.stream), account_, peek.request.max_bytes, peek.request.offset});
+}
+
+void Run::handle(Context& /*context*/, StreamTaken /*taken*/) { streamer_.was_taken(); }
+
+void Run::follow_streams(Context& context) {
+  if (abandoned_ || (end_ && !std::holds_alternative<Interrupted>(*end_))) return;
+  if (const auto due = streamer_.take_due(context.now().steady)) {
+    read_tail(context, Reader::streamer,
+              {path_of(due->stream), account_, Streamer::piece_bytes, due->offset});
+  } else if (const auto next = streamer_.next_look()) {
+    context.wake_at(*next);
+  }
+}
+
+void Run::gather_results(Context& context) {
+  if (!may_have_thrown(order().ad, result_.exit) &&
+      !may_not_have_started(order().ad, slot_.policy->tools, result_.exit))
+    return send_urls(context);
+  stage_ = ReadingError{};
+  read_tail(context, Reader::stage, {paths_.error, account_, exception_bytes});
+}
+
+void Run::stage_file_read(Context& context, std::string_view tail) {
+  if (const auto* moving = std::get_if<MovingUrls>(&stage_)) {
+    return urls_failed(context, url_transfer_hold(moving->direction, moving->failed_with.value(), tail,
+                                                  slot_.policy->machine));
+  }
+  if (is_java(order().ad)) {
+    result_.exception = uncaught_exception(tail);
+  } else {
+    result_.failure = container_start_failure(slot_.policy->tools, tail, slot_.policy->machine);
+  }
+  result_.failure ? offer_outputs(context, true) : send_urls(context);
+}
+
+void Run::send_urls(Context& context) {
+  if (!order().transfers_files || (stop_ && !stop_->wants_results())) return finish(context, result_);
+  if (!files_.returns_outputs_after(result_.exit)) return offer_outputs(context, true);
+  const std::vector<UrlFile> urls = files_.output_urls();
+  urls.empty() ? offer_outputs(context, false) : move_urls(context, UrlDirection::send, urls);
+}
+
+void Run::offer_outputs(Context& context, bool streams_only) {
+  if (order().transfers_files) {
+    ReadPlan plan = streams_only ? files_.streams(account_, sandbox_)
+                                 : files_.outputs(account_, sandbox_, std::move(stamps_));
+    result_.outputs = offer(context, std::move(plan)).instance;
+  }
+  finish(context, result_);
+}
+
+}  // namespace kettle

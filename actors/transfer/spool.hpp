@@ -1,0 +1,23 @@
+// Where a submit host keeps checkpoints. It is the node's own, and no user's path leads into it.
+#pragma once
+
+#include <filesystem>
+
+#include "messages/ids.hpp"
+#include "messages/principal.hpp"
+
+namespace kettle {
+
+struct Spool {
+  std::filesystem::path folder;
+  /// The user who runs the node.
+  Account account;
+
+  /// A job has one only if it has the attribute `CheckpointNumber`.
+  [[nodiscard]] std::filesystem::path of(JobId job) const { return folder / to_string(job); }
+  [[nodiscard]] std::filesystem::path of(JobId job, std::int64_t checkpoint) const {
+    return of(job) / std::to_string(checkpoint);
+  }
+};
+
+}  // namespace kettle
