@@ -164,11 +164,11 @@ TEST(Cluster, ItsStatementsTogetherAreLimitedInWorkAndMemory) {
 }
 
 TEST(Admission, NoAttributeIsEvaluatedToLookForAFeature) {
-  // Were it evaluated, it would be refused as a URL, and `Requirements` would ask for its scheme.
+  // Were it evaluated, `Requirements` would ask for its scheme.
   const Ad job = job_of({{"+TransferInput", R"(strcat("http:", "//a/b"))"}});
   EXPECT_TRUE(check_supported(job));
   EXPECT_EQ(text_of("Requirements", job), text_of("Requirements", job_of({})));
-  for (const char* key : {"+JobUniverse", "+WhenToTransferOutput"}) {
+  for (const char* key : {"+JobUniverse", "+IsNoopJob"}) {
     EXPECT_THAT(refusal_of(describe(with_slow_attribute({{key, "E29"}}))), HasSubstr("does not support"))
         << key;
   }
@@ -365,21 +365,10 @@ TEST(Cluster, AMalformedOrExcessiveDescriptionIsRefused) {
 }
 
 TEST(Support, WhatWouldChangeResultsIsRefusedByName) {
-  const Commands refused = {{"universe", "scheduler"},
-                            {"container_image", "docker://a"},
-                            {"docker_image", "a"},
-                            {"periodic_remove", "JobStatus == 5"},
-                            {"periodic_hold", "true"},
-                            {"allowed_job_duration", "60"},
-                            {"when_to_transfer_output", "ON_EXIT_OR_EVICT"},
-                            {"checkpoint_exit_code", "0"},
-                            {"max_idle", "5"},
-                            {"concurrency_limits", "db"},
-                            {"cron_hour", "1"},
-                            {"want_job_networking", "false"},
-                            {"use_x509userproxy", "true"},
-                            {"transfer_input_files", "a, https://example.org/b"},
-                            {"transfer_output_remaps", "\"a = s3://b/c\""}};
+  const Commands refused = {{"universe", "scheduler"},    {"output_destination", "file:///a"},
+                            {"noop_job", "true"},         {"concurrency_limits", "db"},
+                            {"cron_hour", "1"},           {"want_job_networking", "false"},
+                            {"use_x509userproxy", "true"}};
   for (const SubmitCommand& command : refused) {
     const auto verdict = check_supported(job_of({command}));
     ASSERT_FALSE(verdict) << command.key;
@@ -391,7 +380,14 @@ TEST(Support, WhatWouldChangeResultsIsRefusedByName) {
 }
 
 TEST(Support, TheRestIsAccepted) {
-  const Ad job = job_of({{"periodic_remove", "False"},
+  const Ad job = job_of({{"noop_job", "False"},
+                         {"periodic_remove", "JobStatus == 5"},
+                         {"container_image", "docker://a"},
+                         {"allowed_job_duration", "60"},
+                         {"when_to_transfer_output", "ON_EXIT_OR_EVICT"},
+                         {"checkpoint_exit_code", "0"},
+                         {"max_idle", "5"},
+                         {"transfer_input_files", "a, https://example.org/b"},
                          {"use_x509userproxy", "false"},
                          {"machine_count", "1"},
                          {"want_job_networking", "true"},
