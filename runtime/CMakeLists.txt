@@ -12,3 +12,4 @@ kettle_library(kettle_store SOURCES store/*.cpp USES kettle_context kettle_submi
 kettle_library(kettle_link SOURCES link/*.cpp EXCEPT "_shell\\.cpp$"
                USES kettle_context kettle_client kettle_platform kettle_config_values OpenSSL::SSL)
 add_subdirectory(process)
+add_subdirectory(url)
