@@ -63,10 +63,26 @@ std::vector<JobId> Dispatcher::lose(Context& context, const NodeName& machine) {
   return unsettled;
 }
 
-void Dispatcher::handle(Context& context, const AttemptRunning& running) {
-  const Attempt* attempt = find(running.job, running.attempt);
+void Dispatcher::handle(Context& context, const AttemptProgressed& progress) {
+  const Attempt* attempt = find(progress.job, progress.attempt);
+  if (attempt == nullptr) return;
+  const QueuedJobs job = queue_.find(progress.job).value();
+  if (!attempt->abandoned) {
+    lifecycle_.progress(job, progress, context.now().wall);
+  } else if (progress.is_checkpoint) {
+    lifecycle_.edit(job, progress.changes);
+  }
+  if (!progress.is_checkpoint) return;
+  journal_.after_commit([this, id = progress.job, number = progress.attempt](Context& later) {
+    if (const auto* actor = actor_of(id, number)) later.send(*actor, ProgressCommitted{});
+  });
+}
+
+void Dispatcher::handle(Context& context, const HoldAttempt& request) {
+  const Attempt* attempt = find(request.job, request.attempt);
   if (attempt == nullptr || attempt->abandoned) return;
-  lifecycle_.start(queue_.find(running.job).value(), running, context.now().wall);
+  abandon(context, request.job, StopCause::hold);
+  lifecycle_.hold(queue_.find(request.job).value(), request.hold, context.now().wall);
 }
 
 void Dispatcher::handle(const SlotFreed& freed) {
@@ -100,10 +116,30 @@ void Dispatcher::handle(Context& context, const AttemptOver& over) {
   recall_all(context, claim);
 }
 
-void Dispatcher::abandon(Context& context, JobId job) {
+void Dispatcher::abandon(Context& context, JobId job, StopCause cause) {
   const auto found = attempts_.find(job);
-  if (found == attempts_.end() || std::exchange(found->second.abandoned, true)) return;
-  if (found->second.actor) context.send(*found->second.actor, AbandonAttempt{});
+  if (found == attempts_.end()) return;
+  found->second.abandoned = true;
+  if (found->second.actor) context.send(*found->second.actor, EndAttempt{cause});
+}
+
+bool Dispatcher::vacate(Context& context, const QueuedJobs& job, const EndAttempt& order) {
+  Attempt* attempt = find_started(job);
+  if (attempt == nullptr) return false;
+  if (attempt->vacated != order.cause && attempt->vacated != StopCause::kill) {
+    attempt->vacated = order.cause;
+    context.send(*attempt->actor, order);
+  }
+  return true;
+}
+
+bool Dispatcher::suspend(Context& context, const QueuedJobs& job, bool suspended) {
+  Attempt* attempt = find_started(job);
+  if (attempt == nullptr || attempt->vacated) return false;
+  if (attempt->suspended == suspended && (job.status == JobStatus::suspended) == suspended) return false;
+  attempt->suspended = suspended;
+  context.send(*attempt->actor, SuspendAttempt{suspended});
+  return true;
 }
 
 void Dispatcher::edited(Context& context, JobId job, const classad::Ad& attributes) {
@@ -114,13 +150,10 @@ void Dispatcher::edited(Context& context, JobId job, const classad::Ad& attribut
 }
 
 void Dispatcher::tail(Context& context, const TailJob& request) {
-  const auto found = attempts_.find(request.job);
-  if (found == attempts_.end() || !found->second.actor ||
-      queue_.find(request.job).value().status != JobStatus::running) {
-    return turn_away(context, {context.origin()}, request.job);
-  }
-  found->second.tail_askers.push_back(context.origin());
-  context.send(*found->second.actor, request);
+  Attempt* attempt = find_started(queue_.find(request.job).value());
+  if (attempt == nullptr) return turn_away(context, {context.origin()}, request.job);
+  attempt->tail_askers.push_back(context.origin());
+  context.send(*attempt->actor, request);
 }
 
 void Dispatcher::handle(Context& context, TailAnswered answered) {
@@ -203,7 +236,8 @@ void Dispatcher::launch(Context& context, JobId id, AttemptNumber number, classa
                                                        claim.machine,
                                                        {claim.links.control, claim.slot},
                                                        claim.slot_ad,
-                                                       claim.links.transfers});
+                                                       claim.links.transfers,
+                                                       spool_});
 }
 
 void Dispatcher::recall(Context& context, JobId job) {
@@ -218,6 +252,16 @@ void Dispatcher::recall_all(Context& context, const Claim& claim) {
 Dispatcher::Attempt* Dispatcher::find(JobId job, AttemptNumber number) {
   const auto found = attempts_.find(job);
   return found != attempts_.end() && found->second.number == number ? &found->second : nullptr;
+}
+
+Dispatcher::Attempt* Dispatcher::find_started(const QueuedJobs& job) {
+  Attempt* attempt = is_started(job.status) ? find(job.range.front(), job.state->attempt) : nullptr;
+  return attempt != nullptr && attempt->actor ? attempt : nullptr;
+}
+
+const Proxy<JobProtocol>* Dispatcher::actor_of(JobId job, AttemptNumber number) {
+  const Attempt* attempt = find(job, number);
+  return attempt != nullptr && attempt->actor ? &*attempt->actor : nullptr;
 }
 
 void Dispatcher::forget(Context& context, JobId job) {

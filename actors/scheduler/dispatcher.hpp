@@ -6,6 +6,7 @@
 #include <set>
 
 #include "actors/scheduler/lifecycle.hpp"
+#include "actors/transfer/spool.hpp"
 #include "messages/slot.hpp"
 
 namespace kettle::scheduling {
@@ -27,6 +28,12 @@ struct Grant {
   bool revoked = false;
 };
 
+/// What an attempt has used of its allowances for `condor_chirp`.
+struct Chirped {
+  std::size_t new_names = 0;
+  std::uint32_t notes = 0;
+};
+
 /// Keeps claims supplied with the jobs of their class, and frees each as soon as it has none.
 ///
 /// An attempt must be committed before it starts. So that a slot of short jobs does not wait for the disk
@@ -34,12 +41,13 @@ struct Grant {
 class Dispatcher {
  public:
   Dispatcher(JobQueue& queue, Lifecycle& lifecycle, Journal& journal, std::string file_system_domain,
-             Duration lease)
+             Duration lease, std::shared_ptr<const Spool> spool)
       : queue_(queue),
         lifecycle_(lifecycle),
         journal_(journal),
         file_system_domain_(std::move(file_system_domain)),
-        lease_(lease) {}
+        lease_(lease),
+        spool_(std::move(spool)) {}
 
   /// It takes over the caller's hold on the class.
   void add(Grant grant);
@@ -49,13 +57,18 @@ class Dispatcher {
   /// Drops a machine's claims, and returns the jobs whose attempts are left unsettled.
   std::vector<JobId> lose(Context& context, const NodeName& machine);
 
-  void handle(Context& context, const AttemptRunning& running);
+  void handle(Context& context, const AttemptProgressed& progress);
+  void handle(Context& context, const HoldAttempt& request);
   void handle(const SlotFreed& freed);
   void handle(Context& context, TailAnswered answered);
   void handle(Context& context, const AttemptOver& over);
 
-  // These do nothing for a job that has no attempt here.
-  void abandon(Context& context, JobId job);
+  // These do nothing for a job that has no attempt here. Such a job is always a range of its own.
+  /// For a job that is being held or removed: whatever its attempt reports of its end is ignored.
+  void abandon(Context& context, JobId job, StopCause cause);
+  /// These two return whether the job was in a state for it.
+  bool vacate(Context& context, const QueuedJobs& job, const EndAttempt& order);
+  bool suspend(Context& context, const QueuedJobs& job, bool suspended);
   void edited(Context& context, JobId job, const classad::Ad& attributes);
   /// The sender is answered in the end, whatever becomes of the attempt.
   void tail(Context& context, const TailJob& request);
@@ -64,6 +77,10 @@ class Dispatcher {
   /// Machines whose slots would not take a job that they were matched with.
   std::set<NodeName> take_refusers() { return std::exchange(refusers_, {}); }
   [[nodiscard]] bool has_claim(ClaimId claim) const { return claims_.contains(claim); }
+  /// For a job that has an attempt here.
+  Chirped& chirped_by(JobId job) { return attempts_.at(job).chirped; }
+  /// Null unless this is the job's current attempt.
+  [[nodiscard]] const Proxy<JobProtocol>* actor_of(JobId job, AttemptNumber number);
   [[nodiscard]] bool has_claims_on(const NodeName& machine) const;
 
  private:
@@ -88,7 +105,11 @@ class Dispatcher {
     /// Its job was held or removed, so whatever it reports is ignored.
     bool abandoned = false;
     bool recalled = false;
+    /// What it was last told, which its status follows only later.
+    bool suspended = false;
+    std::optional<StopCause> vacated;
     bool finishing = false;
+    Chirped chirped;
     std::vector<Origin> tail_askers;
   };
 
@@ -97,6 +118,8 @@ class Dispatcher {
   void recall(Context& context, JobId job);
   void recall_all(Context& context, const Claim& claim);
   Attempt* find(JobId job, AttemptNumber number);
+  /// Null unless the job has started, and its attempt can still be reached.
+  Attempt* find_started(const QueuedJobs& job);
   void forget(Context& context, JobId job);
   static void turn_away(Context& context, const std::vector<Origin>& tail_askers, JobId job);
 
@@ -105,6 +128,7 @@ class Dispatcher {
   Journal& journal_;
   std::string file_system_domain_;
   Duration lease_;
+  std::shared_ptr<const Spool> spool_;
   std::map<ClaimId, Claim> claims_;
   std::map<JobId, Attempt> attempts_;
   /// Claims that may have room for an attempt, or nothing left to do.

@@ -83,7 +83,7 @@ Result<Submitted> Intake::queue(const Account& owner, Submit submit, UnixSeconds
   facts_.id = cluster->facts().id;
   const Submitted submitted{facts_.id, cluster->job_count(), journal_.last_event()};
   journal_.record(AddCluster{cluster, submit.token, submitted.events_after});
-  lifecycle_.submit(cluster, now);
+  materializer_.submit(cluster, now);
   log::debug("{} submitted {} jobs as cluster {}", owner.name, submitted.job_count, submitted.cluster.value);
   if (!submit.token.empty()) {
     const Token token{owner.uid, std::move(submit.token)};

@@ -4,7 +4,7 @@
 #include <map>
 #include <variant>
 
-#include "actors/scheduler/lifecycle.hpp"
+#include "actors/scheduler/materializer.hpp"
 
 namespace kettle::scheduling {
 
@@ -12,8 +12,8 @@ namespace kettle::scheduling {
 class Intake {
  public:
   /// `facts` has those that are the same for every cluster, and the last id that was given out.
-  Intake(Lifecycle& lifecycle, Journal& journal, submit::ClusterFacts facts)
-      : lifecycle_(lifecycle), journal_(journal), facts_(std::move(facts)) {}
+  Intake(Materializer& materializer, Journal& journal, submit::ClusterFacts facts)
+      : materializer_(materializer), journal_(journal), facts_(std::move(facts)) {}
 
   void handle(Context& context, StageSubmission part);
   void handle(Context& context, Submit submit);
@@ -37,7 +37,7 @@ class Intake {
   Result<Submitted> queue(const Account& owner, Submit submit, UnixSeconds now);
   void forget_tokens();
 
-  Lifecycle& lifecycle_;
+  Materializer& materializer_;
   Journal& journal_;
   submit::ClusterFacts facts_;
   std::map<LinkId, Staged> staged_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/scheduler/ruling.hpp"
 #include "config/submit/work.hpp"
 #include "messages/classad/references.hpp"
 #include "runtime/store/job_filter.hpp"
@@ -35,15 +36,34 @@ bool QueuedJobs::differ_in(std::span<const classad::Name> names, const classad::
   if (range.size() == 1) return false;
   const classad::References read = classad::references(names, ad, classad::UnknownNames::left_out);
   return read.any || std::ranges::any_of(cluster->segment_of(range.first).varying, [&](classad::Name name) {
-           return state->changes.find(name) == nullptr && std::ranges::binary_search(read.own, name);
+           return state->changes.find(name) == nullptr && (std::ranges::binary_search(read.own, name) ||
+                                                           std::ranges::binary_search(read.target, name));
          });
+}
+
+bool QueuedJobs::may_be_true(classad::Name name) const {
+  const classad::Expr* expr = state->changes.find(name);
+  if (expr == nullptr) {
+    const submit::Segment& segment = cluster->segment_of(range.first);
+    if (std::ranges::binary_search(segment.varying, name)) return true;
+    expr = segment.shared->find(name);
+  }
+  return expr != nullptr && (expr->literal() == nullptr || expr->literal()->is_true());
+}
+
+void JobQueue::Run::count(Counts& counts, std::int64_t jobs) const {
+  counts.queued += jobs;
+  if (!has_ended(status) || state->attempt_on) counts.unfinished += jobs;
+  if (status == JobStatus::idle || status == JobStatus::held) counts.idle_or_held += jobs;
 }
 
 void JobQueue::put(const SharedCluster& cluster, JobRange range, StoredJobs state) {
   QueuedCluster& queued = clusters_.try_emplace(range.cluster, QueuedCluster{cluster}).first->second;
   cut_out(queued, range);
   const JobStatus status = status_of(*cluster, range.first, state.changes);
-  insert(queued, range.first, {range.last, status, std::make_shared<const StoredJobs>(std::move(state))});
+  QueuedJobs jobs{cluster, range, status, std::make_shared<const StoredJobs>(std::move(state))};
+  if (has_policy(jobs)) changed_.push_back({range, jobs.state});
+  insert(queued, range.first, {range.last, status, std::move(jobs.state)});
 }
 
 void JobQueue::erase(JobRange range) {
@@ -74,6 +94,11 @@ std::optional<QueuedJobs> JobQueue::find(JobId job) const {
   if (!jobs || jobs->range.front() != job) return std::nullopt;
   jobs->range.last = job.proc;
   return jobs;
+}
+
+JobQueue::Counts JobQueue::counts_in(ClusterId cluster) const {
+  const auto found = clusters_.find(cluster);
+  return found != clusters_.end() ? found->second.counts : Counts{};
 }
 
 void JobQueue::reclassify(std::optional<std::vector<classad::Name>> names) {
@@ -132,7 +157,7 @@ void JobQueue::cut_out(QueuedCluster& queued, JobRange range) {
 
 void JobQueue::insert(QueuedCluster& queued, Proc first, Run run) {
   const JobRange range{queued.cluster->facts().id, first, run.last};
-  queued.queued += range.size();
+  run.count(queued.counts, range.size());
   if (run.placing) {
     classes_.add(*run.placing, range);
   } else if (run.waits()) {
@@ -144,7 +169,7 @@ void JobQueue::insert(QueuedCluster& queued, Proc first, Run run) {
 JobQueue::Run JobQueue::extract(QueuedCluster& queued, Runs::iterator position) {
   const JobRange range{queued.cluster->facts().id, position->first, position->second.last};
   Run run = std::move(queued.runs.extract(position).mapped());
-  queued.queued -= range.size();
+  run.count(queued.counts, -std::int64_t{range.size()});
   if (run.placing) {
     classes_.remove(*run.placing, range);
   } else {

@@ -11,6 +11,13 @@
 
 namespace kettle::scheduling {
 
+constexpr bool is_started(JobStatus status) {
+  return status == JobStatus::running || status == JobStatus::suspended;
+}
+constexpr bool has_ended(JobStatus status) {
+  return status == JobStatus::completed || status == JobStatus::removed;
+}
+
 /// Consecutive jobs that are in one state, as they were when they were looked up.
 struct QueuedJobs {
   SharedCluster cluster;
@@ -22,12 +29,27 @@ struct QueuedJobs {
   [[nodiscard]] classad::Ad ad() const;
   /// Whether these attributes, or any that they read, may differ between the jobs. `ad` is the first job's.
   [[nodiscard]] bool differ_in(std::span<const classad::Name> names, const classad::Ad& ad) const;
+  /// False if the attribute is absent or a false constant. It evaluates nothing.
+  [[nodiscard]] bool may_be_true(classad::Name name) const;
+};
+
+/// Jobs with a policy, and the state that they were put in.
+struct ChangedJobs {
+  JobRange range;
+  std::weak_ptr<const StoredJobs> state;
 };
 
 /// The queue in memory. Jobs are held as ranges, which split only where something is done to part of one,
 /// so a job that nothing has happened to costs nothing but its item.
 class JobQueue {
  public:
+  struct Counts {
+    std::uint32_t queued = 0;
+    /// Those whose end event is still to come.
+    std::uint32_t unfinished = 0;
+    std::uint32_t idle_or_held = 0;
+  };
+
   /// Puts jobs in a state, whether or not they were queued. They must all be of one `queue` statement,
   /// and have one status.
   void put(const SharedCluster& cluster, JobRange range, StoredJobs state);
@@ -37,7 +59,10 @@ class JobQueue {
   /// only in their class are in runs of their own, of which up to `most_runs` are joined.
   [[nodiscard]] std::optional<QueuedJobs> at_or_after(JobId from, std::size_t most_runs = 1) const;
   [[nodiscard]] std::optional<QueuedJobs> find(JobId job) const;
-  [[nodiscard]] std::uint32_t queued_in(ClusterId cluster) const { return clusters_.at(cluster).queued; }
+  [[nodiscard]] Counts counts_in(ClusterId cluster) const;
+
+  [[nodiscard]] bool has_changed() const { return !changed_.empty(); }
+  std::vector<ChangedJobs> take_changed() { return std::exchange(changed_, {}); }
 
   JobClasses& classes() { return classes_; }
   /// Starts the classes afresh, for machines that read these attributes.
@@ -56,6 +81,8 @@ class JobQueue {
     std::optional<Placing> placing;
 
     [[nodiscard]] bool waits() const { return status == JobStatus::idle && !state->attempt_on; }
+    /// Adds so many jobs like these. A negative number takes them away.
+    void count(Counts& counts, std::int64_t jobs) const;
   };
   /// By first proc.
   using Runs = std::map<Proc, Run>;
@@ -63,7 +90,7 @@ class JobQueue {
   struct QueuedCluster {
     SharedCluster cluster;
     Runs runs;
-    std::uint32_t queued = 0;
+    Counts counts;
   };
 
   // Every run enters and leaves through these two, which keep the counts and the classes in step.
@@ -77,6 +104,7 @@ class JobQueue {
   JobClasses classes_;
   /// The first job of each run that waits and has no class yet.
   std::set<JobId> unclassified_;
+  std::vector<ChangedJobs> changed_;
 };
 
 }  // namespace kettle::scheduling

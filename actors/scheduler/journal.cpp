@@ -9,6 +9,14 @@ void Journal::emit(const SharedCluster& cluster, JobRange jobs, EventDetail deta
   open_.events.push_back({std::move(event), cluster});
 }
 
+void Journal::emit_to_readers(const SharedCluster& cluster, JobRange jobs, EventDetail detail,
+                              UnixSeconds time) {
+  last_event_ = last_event_.next();
+  record(AddEvent{{last_event_, time, jobs, std::move(detail)}, false});
+  // The log writer still has to count it.
+  open_.events.push_back({{last_event_, time, jobs, {}}, cluster});
+}
+
 void Journal::after_logging(Action action) {
   after_commit([this, through = last_event_, action = std::move(action)](Context&) {
     awaiting_log_.emplace_back(through, action);

@@ -22,6 +22,8 @@ class Journal {
 
   void record(Change change) { open_.changes.push_back(std::move(change)); }
   void emit(const SharedCluster& cluster, JobRange jobs, EventDetail detail, UnixSeconds time);
+  /// An event that is only for those who read the stream. No user's log gets it.
+  void emit_to_readers(const SharedCluster& cluster, JobRange jobs, EventDetail detail, UnixSeconds time);
 
   /// Runs once all that has been recorded so far is on disk.
   void after_commit(Action action) { open_.actions.push_back(std::move(action)); }

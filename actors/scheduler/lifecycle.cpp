@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/store/job_filter.hpp"
+#include "actors/scheduler/ruling.hpp"
+#include "runtime/files/protocol.hpp"
 
 namespace kettle::scheduling {
 
@@ -21,6 +22,33 @@ class Lifecycle::Revision {
 
   void set(Name name, classad::Value value) { state.changes.set(name, std::move(value)); }
 
+  /// An edit may have left any value there.
+  void add(Name counter, std::int64_t amount) {
+    constexpr std::int64_t most = std::int64_t{1} << 62;
+    set(counter, std::clamp<std::int64_t>(get(counter).as_integer().value_or(0), 0, most) + amount);
+  }
+
+  [[nodiscard]] UnixSeconds seconds_since(Name date, UnixSeconds now) const {
+    return now - std::clamp<UnixSeconds>(get(date).as_integer().value_or(now), 0, now);
+  }
+
+  void settle_attempt() {
+    state.attempt_on.reset();
+    for (const Name name : {"TransferringInput"_attr, "TransferringOutput"_attr, "TransferQueued"_attr}) {
+      state.changes.erase(name);
+    }
+  }
+
+  /// Whether `leave_in_queue` may keep any of the jobs. Where they could differ, `Policy` sorts them out.
+  [[nodiscard]] bool may_stay(UnixSeconds now) const {
+    if (!jobs.may_be_true("LeaveJobInQueue"_attr)) return false;
+    const QueuedJobs ended{jobs.cluster, jobs.range, status, std::make_shared<const StoredJobs>(state)};
+    const classad::Ad ad = ended.ad();
+    classad::Trace trace;
+    const Ruling ruling = rule_on(ended, ad, now, trace);
+    return ruling.action != Ruling::Action::dismiss || !holds_for_all(ruling, ended, ad);
+  }
+
   /// Moves a value to the attribute that remembers it, as from `HoldReason` to `LastHoldReason`.
   void move(Name from, Name to) {
     if (const classad::Value value = get(from); !value.is_undefined()) set(to, value);
@@ -29,7 +57,15 @@ class Lifecycle::Revision {
   }
 
   void enter(JobStatus next, UnixSeconds now) {
-    if (status == JobStatus::running) move("RemoteHost"_attr, "LastRemoteHost"_attr);
+    if (is_started(status) && !is_started(next)) move("RemoteHost"_attr, "LastRemoteHost"_attr);
+    if (status == JobStatus::suspended) {
+      add("CumulativeSuspensionTime"_attr, seconds_since("LastSuspensionTime"_attr, now));
+      set("LastSuspensionTime"_attr, 0);
+    }
+    if (next == JobStatus::suspended) {
+      add("TotalSuspensions"_attr, 1);
+      set("LastSuspensionTime"_attr, now);
+    }
     set("LastJobStatus"_attr, static_cast<int>(std::exchange(status, next)));
     set("JobStatus"_attr, static_cast<int>(next));
     set("EnteredCurrentStatus"_attr, now);
@@ -43,34 +79,6 @@ class Lifecycle::Revision {
   [[nodiscard]] const submit::Segment& segment() const { return jobs.cluster->segment_of(jobs.range.first); }
   [[nodiscard]] bool varies(Name name) const { return std::ranges::binary_search(segment().varying, name); }
 };
-
-void Lifecycle::submit(const SharedCluster& cluster, UnixSeconds now) {
-  const auto queue = [&](JobRange range, const StoredJobs& state) {
-    journal_.record(PutJobs{range, state});
-    queue_.put(cluster, range, state);
-  };
-  for (const submit::Segment& segment : cluster->segments()) {
-    if (!std::ranges::binary_search(segment.varying, "JobStatus"_attr)) {
-      queue(segment.jobs, {});
-      continue;
-    }
-    // Some are submitted on hold and some are not, and a range has one status.
-    const auto status_of = [&](Proc proc) {
-      return classad::integer_of("JobStatus"_attr, job_ad(*cluster, proc, {}));
-    };
-    for (JobRange range = segment.jobs; range.first <= segment.jobs.last; range.first = range.last + 1) {
-      const auto status = status_of(range.last = range.first);
-      while (range.last < segment.jobs.last && status_of(range.last + 1) == status) ++range.last;
-      StoredJobs state;
-      state.changes.set("JobStatus"_attr, status.value_or(1));
-      queue(range, state);
-    }
-  }
-  const submit::ClusterFacts& facts = cluster->facts();
-  for (const submit::Segment& segment : cluster->segments()) {
-    journal_.emit(cluster, segment.jobs, JobSubmitted{facts.submit_host}, now);
-  }
-}
 
 void Lifecycle::hold(const QueuedJobs& jobs, const Hold& hold, UnixSeconds now) {
   Revision revision(jobs);
@@ -104,6 +112,8 @@ void Lifecycle::edit(const QueuedJobs& jobs, const classad::Ad& attributes) {
   save(revision);
 }
 
+void Lifecycle::dismiss(const QueuedJobs& jobs) { retire(Revision(jobs)); }
+
 AttemptNumber Lifecycle::reserve(const QueuedJobs& job, const NodeName& machine, Duration lease) {
   Revision revision(job);
   revision.state.attempt = revision.state.attempt.next();
@@ -113,11 +123,11 @@ AttemptNumber Lifecycle::reserve(const QueuedJobs& job, const NodeName& machine,
   return revision.state.attempt;
 }
 
-void Lifecycle::start(const QueuedJobs& job, const AttemptRunning& running, UnixSeconds now) {
+void Lifecycle::progress(const QueuedJobs& job, const AttemptProgressed& progress, UnixSeconds now) {
   Revision revision(job);
-  revision.state.changes.update(running.changes);
-  revision.enter(JobStatus::running, now);
-  emit(revision, running.event, now);
+  revision.state.changes.update(progress.changes);
+  if (progress.status && progress.status != job.status) revision.enter(*progress.status, now);
+  if (!std::holds_alternative<std::monostate>(progress.event)) emit(revision, progress.event, now);
   save(revision);
 }
 
@@ -125,17 +135,16 @@ void Lifecycle::conclude(const QueuedJobs& job, const AttemptOver& over, UnixSec
   if (std::holds_alternative<std::monostate>(over.verdict))
     return write_off(job, "its machine gave it back", now);
   Revision revision(job);
-  revision.state.attempt_on.reset();
   revision.state.changes.update(over.changes);
+  revision.settle_attempt();
   if (const auto* terminated = std::get_if<JobTerminated>(&over.verdict)) {
     revision.enter(JobStatus::completed, now);
     revision.set("CompletionDate"_attr, now);
-    emit(revision, *terminated, now);
-    return retire(revision);
+    return end(revision, *terminated, now);
   }
   if (const auto* held = std::get_if<JobHeld>(&over.verdict)) {
     put_on_hold(revision, held->hold, now);
-  } else if (revision.status == JobStatus::running) {
+  } else if (is_started(revision.status)) {
     revision.enter(JobStatus::idle, now);
     emit(revision, std::get<JobEvicted>(over.verdict), now);
   }
@@ -144,9 +153,9 @@ void Lifecycle::conclude(const QueuedJobs& job, const AttemptOver& over, UnixSec
 
 void Lifecycle::write_off(const QueuedJobs& job, const std::string& reason, UnixSeconds now) {
   Revision revision(job);
-  revision.state.attempt_on.reset();
+  revision.settle_attempt();
   if (revision.status == JobStatus::removed) return abort(revision, now);
-  if (revision.status == JobStatus::running) {
+  if (is_started(revision.status)) {
     evict_if_running(revision, reason, now);
     revision.enter(JobStatus::idle, now);
   }
@@ -154,9 +163,8 @@ void Lifecycle::write_off(const QueuedJobs& job, const std::string& reason, Unix
 }
 
 void Lifecycle::evict_if_running(Revision& revision, const std::string& reason, UnixSeconds now) {
-  if (revision.status != JobStatus::running) return;
-  const UnixSeconds started = revision.get("JobCurrentStartDate"_attr).as_integer().value_or(now);
-  const Usage usage{static_cast<double>(now - std::clamp<UnixSeconds>(started, 0, now))};
+  if (!is_started(revision.status)) return;
+  const Usage usage{static_cast<double>(revision.seconds_since("JobCurrentStartDate"_attr, now))};
   revision.set("RemoteWallClockTime"_attr,
                revision.get("RemoteWallClockTime"_attr).as_real().value_or(0) + usage.wall_seconds);
   emit(revision, JobEvicted{reason, usage}, now);
@@ -166,24 +174,37 @@ void Lifecycle::put_on_hold(Revision& revision, const Hold& hold, UnixSeconds no
   revision.set("HoldReason"_attr, hold.reason);
   revision.set("HoldReasonCode"_attr, static_cast<std::int32_t>(hold.code));
   revision.set("HoldReasonSubCode"_attr, hold.subcode);
-  revision.set("NumHolds"_attr, revision.get("NumHolds"_attr).as_integer().value_or(0) + 1);
+  revision.add("NumHolds"_attr, 1);
   revision.enter(JobStatus::held, now);
   emit(revision, JobHeld{hold}, now);
 }
 
 void Lifecycle::abort(const Revision& revision, UnixSeconds now) {
-  emit(revision, JobAborted{std::string(revision.get("RemoveReason"_attr).as_string().value_or(""))}, now);
-  retire(revision);
+  end(revision, JobAborted{std::string(revision.get("RemoveReason"_attr).as_string().value_or(""))}, now);
+}
+
+void Lifecycle::end(const Revision& revision, EventDetail detail, UnixSeconds now) {
+  revision.may_stay(now) ? save(revision) : retire(revision);
+  // The submit events come first, or a reader of the log would find every job that it knows of done.
+  materializer_.top_up(revision.jobs.range.cluster, now);
+  emit(revision, std::move(detail), now);
 }
 
 void Lifecycle::save(const Revision& revision) {
   journal_.record(PutJobs{revision.jobs.range, revision.state});
   queue_.put(revision.jobs.cluster, revision.jobs.range, revision.state);
+  materializer_.touch(revision.jobs.range.cluster);
 }
 
 void Lifecycle::retire(const Revision& revision) {
   journal_.record(RetireJobs{revision.jobs.range, revision.state.changes});
   queue_.erase(revision.jobs.range);
+  if (revision.state.attempt == AttemptNumber{} ||
+      revision.state.changes.find("CheckpointNumber"_attr) == nullptr)
+    return;
+  journal_.after_commit([folder = spool_.of(revision.jobs.range.front())](Context& later) {
+    later.send(disk_for(later.self()), RemoveSandbox{folder});
+  });
 }
 
 void Lifecycle::emit(const Revision& revision, EventDetail detail, UnixSeconds now) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/scheduler/job_queue.hpp"
-#include "actors/scheduler/journal.hpp"
+#include "actors/scheduler/materializer.hpp"
+#include "actors/transfer/spool.hpp"
 #include "messages/scheduler.hpp"
 
 namespace kettle::scheduling {
@@ -13,16 +13,18 @@ namespace kettle::scheduling {
 /// that attempt has been settled.
 class Lifecycle {
  public:
-  Lifecycle(JobQueue& queue, Journal& journal) : queue_(queue), journal_(journal) {}
+  Lifecycle(JobQueue& queue, Journal& journal, Materializer& materializer, const Spool& spool)
+      : queue_(queue), journal_(journal), materializer_(materializer), spool_(spool) {}
 
-  void submit(const SharedCluster& cluster, UnixSeconds now);
   void hold(const QueuedJobs& jobs, const Hold& hold, UnixSeconds now);
   void release(const QueuedJobs& jobs, const std::string& reason, UnixSeconds now);
   void remove(const QueuedJobs& jobs, const std::string& reason, UnixSeconds now);
   void edit(const QueuedJobs& jobs, const classad::Ad& attributes);
+  /// Moves jobs that have ended, and that `leave_in_queue` kept, to the history.
+  void dismiss(const QueuedJobs& jobs);
 
   AttemptNumber reserve(const QueuedJobs& job, const NodeName& machine, Duration lease);
-  void start(const QueuedJobs& job, const AttemptRunning& running, UnixSeconds now);
+  void progress(const QueuedJobs& job, const AttemptProgressed& progress, UnixSeconds now);
   void conclude(const QueuedJobs& job, const AttemptOver& over, UnixSeconds now);
   /// Settles an attempt whose result is not to be had, or not wanted. Its processes have gone.
   void write_off(const QueuedJobs& job, const std::string& reason, UnixSeconds now);
@@ -31,6 +33,7 @@ class Lifecycle {
   class Revision;
 
   void save(const Revision& revision);
+  void end(const Revision& revision, EventDetail detail, UnixSeconds now);
   void retire(const Revision& revision);
   void evict_if_running(Revision& revision, const std::string& reason, UnixSeconds now);
   void put_on_hold(Revision& revision, const Hold& hold, UnixSeconds now);
@@ -39,6 +42,8 @@ class Lifecycle {
 
   JobQueue& queue_;
   Journal& journal_;
+  Materializer& materializer_;
+  const Spool& spool_;
 };
 
 }  // namespace kettle::scheduling

@@ -1,5 +1,6 @@
 #include "actors/scheduler/queries.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "actors/scheduler/selection.hpp"
@@ -7,16 +8,20 @@
 namespace kettle::scheduling {
 namespace {
 
-ClusterSummary begin_summary(const JobQueue& queue, const QueuedJobs& jobs) {
+ClusterSummary begin_summary(const JobQueue& queue, const Materializer& materializer,
+                             const QueuedJobs& jobs) {
   const classad::Ad ad = jobs.ad();
   const submit::Cluster& cluster = *jobs.cluster;
-  return {jobs.range,
-          cluster.facts().owner.name,
-          classad::string_of("JobBatchName"_attr, ad).value_or(""),
-          classad::string_of("Cmd"_attr, ad).value_or(""),
-          cluster.facts().submitted_at,
-          cluster.job_count(),
-          cluster.job_count() - queue.queued_in(jobs.range.cluster)};
+  const std::uint32_t unmaterialized = materializer.unmaterialized_in(jobs.range.cluster);
+  ClusterSummary summary{jobs.range,
+                         cluster.facts().owner.name,
+                         classad::string_of("JobBatchName"_attr, ad).value_or(""),
+                         classad::string_of("Cmd"_attr, ad).value_or(""),
+                         cluster.facts().submitted_at,
+                         cluster.job_count(),
+                         cluster.job_count() - queue.counts_in(jobs.range.cluster).queued - unmaterialized};
+  summary.unmaterialized = unmaterialized;
+  return summary;
 }
 
 std::uint32_t& count_of(JobStatus status, ClusterSummary& summary) {
@@ -49,15 +54,15 @@ Result<JobPage> list_jobs(const JobQueue& queue, const QueryJobs& query, const P
   return page;
 }
 
-Result<SummaryPage> summarize_jobs(const JobQueue& queue, const SummarizeJobs& query, const Principal& asker,
-                                   UnixSeconds now) {
+Result<SummaryPage> summarize_jobs(const JobQueue& queue, const Materializer& materializer,
+                                   const SummarizeJobs& query, const Principal& asker, UnixSeconds now) {
   const auto filter = JobFilter::make(query.selection, std::nullopt, asker, now);
   if (!filter) return fail(filter.error());
   Selection selection(queue, *filter, query.from);
   SummaryPage page;
   while (const auto jobs = selection.next_range()) {
     if (page.clusters.empty() || page.clusters.back().selected.cluster != jobs->range.cluster) {
-      const ClusterSummary& begun = page.clusters.emplace_back(begin_summary(queue, *jobs));
+      const ClusterSummary& begun = page.clusters.emplace_back(begin_summary(queue, materializer, *jobs));
       selection.budget().charge_visit((begun.batch_name.size() + begun.command.size()) / 256);
     }
     ClusterSummary& summary = page.clusters.back();
@@ -65,6 +70,18 @@ Result<SummaryPage> summarize_jobs(const JobQueue& queue, const SummarizeJobs& q
     count_of(jobs->status, summary) += jobs->range.size();
   }
   page.next = selection.rest();
+
+  // A cluster that is paused may have no job in the queue, and must not be lost from sight.
+  const auto& backlogs = materializer.backlogs();
+  for (auto entry = backlogs.lower_bound(query.from.cluster); entry != backlogs.end(); ++entry) {
+    const QueuedJobs& jobs = entry->second.jobs;
+    if (page.next && entry->first >= page.next->cluster) break;
+    if (queue.counts_in(entry->first).queued == 0 &&
+        filter->selects_unmaterialized(*jobs.cluster, jobs.range, jobs.state->changes)) {
+      page.clusters.push_back(begin_summary(queue, materializer, jobs));
+    }
+  }
+  std::ranges::sort(page.clusters, {}, &ClusterSummary::selected);
   return page;
 }
 

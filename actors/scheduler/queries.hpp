@@ -1,13 +1,13 @@
 #pragma once
 
-#include "actors/scheduler/job_queue.hpp"
+#include "actors/scheduler/materializer.hpp"
 #include "messages/scheduler_requests.hpp"
 
 namespace kettle::scheduling {
 
 Result<JobPage> list_jobs(const JobQueue& queue, const QueryJobs& query, const Principal& asker,
                           UnixSeconds now);
-Result<SummaryPage> summarize_jobs(const JobQueue& queue, const SummarizeJobs& query, const Principal& asker,
-                                   UnixSeconds now);
+Result<SummaryPage> summarize_jobs(const JobQueue& queue, const Materializer& materializer,
+                                   const SummarizeJobs& query, const Principal& asker, UnixSeconds now);
 
 }  // namespace kettle::scheduling

@@ -29,12 +29,16 @@ Scheduler::Scheduler(SchedulerSetup setup)
       registration_(std::move(setup.registration)),
       lease_(setup.lease),
       recovered_(std::move(setup.recovered)),
+      spool_(std::make_shared<const Spool>(std::move(setup.spool))),
       journal_(recovered_.last_event),
-      lifecycle_(queue_, journal_),
-      dispatcher_(queue_, lifecycle_, journal_, setup.file_system_domain, lease_),
+      materializer_(queue_, journal_),
+      lifecycle_(queue_, journal_, materializer_, *spool_),
+      dispatcher_(queue_, lifecycle_, journal_, setup.file_system_domain, lease_, spool_),
       claimer_(queue_, dispatcher_, workers_, lease_),
-      actions_(queue_, lifecycle_, dispatcher_),
-      intake_(lifecycle_, journal_,
+      actions_(queue_, lifecycle_, materializer_, dispatcher_),
+      policy_(queue_, lifecycle_, dispatcher_),
+      chirps_(queue_, lifecycle_, journal_, dispatcher_),
+      intake_(materializer_, journal_,
               {recovered_.last_cluster, {}, node_, 0, setup.file_system_domain, setup.arch, setup.opsys}) {}
 
 void Scheduler::start(Context& context) {
@@ -42,6 +46,10 @@ void Scheduler::start(Context& context) {
   journal_.replay(context, std::move(recovered.unlogged));
   for (auto& [cluster, ranges] : recovered.clusters) {
     for (auto& [jobs, state] : ranges) {
+      if (state.unmaterialized) {
+        materializer_.recover(cluster, jobs, std::move(state));
+        continue;
+      }
       if (state.attempt_on)
         workers_.await(*state.attempt_on, {jobs.front()},
                        when_lease_ends(context, std::chrono::milliseconds(state.lease_ms)));
@@ -54,12 +62,18 @@ void Scheduler::start(Context& context) {
 
 void Scheduler::wake(Context& context) {
   write_off(context, workers_.give_up(context), "contact with its machine was lost");
+  const bool serving = stage_ == Stage::serving;
+  if (serving) {
+    materializer_.top_up_touched(context.now().wall);
+    policy_.wake(context);
+  }
   classify(context);
   dispatcher_.refill(context);
   claimer_.wake(context);
   finish_stopping();
   journal_.flush(context);
   answer_subscribers(context);
+  if (serving && (queue_.has_changed() || materializer_.has_touched())) context.wake_soon();
 }
 
 void Scheduler::classify(Context& context) {
@@ -76,7 +90,8 @@ void Scheduler::take(Context& context, const QueryJobs& query) const {
 }
 
 void Scheduler::take(Context& context, const SummarizeJobs& query) const {
-  auto page = scheduling::summarize_jobs(queue_, query, context.principal(), context.now().wall);
+  auto page =
+      scheduling::summarize_jobs(queue_, materializer_, query, context.principal(), context.now().wall);
   if (page) page->scheduler = node_;
   answer(context, context.origin(), std::move(page));
 }

@@ -3,8 +3,12 @@
 #include <vector>
 
 #include "actors/scheduler/actions.hpp"
+#include "actors/scheduler/chirps.hpp"
 #include "actors/scheduler/claimer.hpp"
 #include "actors/scheduler/intake.hpp"
+#include "actors/scheduler/policy.hpp"
+#include "actors/transfer/spool.hpp"
+#include "runtime/files/protocol.hpp"
 #include "runtime/store/recovered.hpp"
 
 namespace kettle {
@@ -18,14 +22,16 @@ struct SchedulerSetup {
   Duration lease{};
   /// The processes of this node's own earlier attempts have all gone.
   RecoveredQueue recovered;
+  Spool spool;
 };
 
 /// Owns a submit host's queue. It hands each message to the part that deals with it, and does what follows
-/// from a burst of them in one go: classify, refill claims, publish demand, commit.
+/// from a burst of them in one go: apply policy, materialise, classify, refill claims, publish demand,
+/// commit.
 class Scheduler {
  public:
   using Protocol = SchedulerProtocol;
-  using Replies = TypeList<Committed, EventsWritten, EventsSynced, TokenLookedUp, Error>;
+  using Replies = TypeList<Committed, EventsWritten, EventsSynced, TokenLookedUp, SandboxRemoved, Error>;
 
   explicit Scheduler(SchedulerSetup setup);
   Scheduler(const Scheduler&) = delete;
@@ -72,7 +78,9 @@ class Scheduler {
   void take(Context& context, RenewLease renew) const;
 
   // From this node.
-  void take(Context& context, const AttemptRunning& running) { dispatcher_.handle(context, running); }
+  void take(Context& context, const AttemptProgressed& progress) { dispatcher_.handle(context, progress); }
+  void take(Context& context, const HoldAttempt& request) { dispatcher_.handle(context, request); }
+  void take(Context& context, const AttemptChirped& chirped) { chirps_.handle(context, chirped); }
   void take(Context& /*context*/, const SlotFreed& freed) { dispatcher_.handle(freed); }
   void take(Context& context, TailAnswered answered) { dispatcher_.handle(context, std::move(answered)); }
   void take(Context& context, const AttemptOver& over) { dispatcher_.handle(context, over); }
@@ -80,6 +88,7 @@ class Scheduler {
   void take(Context& /*context*/, EventsWritten written) { journal_.handle(written); }
   void take(Context& /*context*/, EventsSynced synced) { journal_.handle(synced); }
   void take(Context& context, const TokenLookedUp& answer) { intake_.token_looked_up(context, answer); }
+  void take(Context& /*context*/, SandboxRemoved /*removed*/) {}
   void take(Context& context, const Error& error);
   void take(Context& context, LinkClosed closed);
   void take(Context& context, StopRole stop);
@@ -95,13 +104,17 @@ class Scheduler {
   RegisterScheduler registration_;
   Duration lease_;
   RecoveredQueue recovered_;
+  std::shared_ptr<const Spool> spool_;
   scheduling::JobQueue queue_;
   scheduling::Journal journal_;
+  scheduling::Materializer materializer_;
   scheduling::Lifecycle lifecycle_;
   scheduling::Workers workers_;
   scheduling::Dispatcher dispatcher_;
   scheduling::Claimer claimer_;
   scheduling::Actions actions_;
+  scheduling::Policy policy_;
+  scheduling::Chirps chirps_;
   scheduling::Intake intake_;
   std::vector<Subscriber> subscribers_;
   enum class Stage : std::uint8_t { serving, stopping, stopped } stage_ = Stage::serving;

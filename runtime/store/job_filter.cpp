@@ -81,13 +81,14 @@ void PageBudget::charge_reply(const classad::Ad& ad) {
   reply_bytes_ += packed_.size();
 }
 
-bool PageBudget::spent() const {
+void PageBudget::charge_making(std::uint64_t work) { charge_visit(1 + work / work_per_visit); }
+
+double PageBudget::used() const {
   const auto share = [](std::uint64_t used, std::size_t allowed) {
     return static_cast<double>(used) / static_cast<double>(allowed);
   };
   return share(visits_, visits_per_page) + share(trace_.steps, steps_per_page) +
-             share(reply_bytes_, bytes_per_page) >=
-         1;
+         share(reply_bytes_, bytes_per_page);
 }
 
 Result<JobFilter> JobFilter::make(const JobSelection& selection, const Projection& attributes,
@@ -138,6 +139,21 @@ std::vector<JobRange> JobFilter::named_parts(std::string_view owner, JobRange ra
   return parts;
 }
 
+bool JobFilter::selects_unmaterialized(const submit::Cluster& cluster, JobRange range,
+                                       classad::Ad changes) const {
+  const JobRange whole{range.cluster, 0, std::numeric_limits<Proc>::max()};
+  if (named_parts(cluster, whole) != std::vector{whole}) return false;
+  if (!constraint_) return true;
+  changes.set("JobStatus"_attr, classad::Value());
+  PageBudget budget;
+  for (Proc first = range.first; first <= range.last;) {
+    const JobRange part{range.cluster, first, cluster.segment_of(first).jobs.last};
+    if (budget.spent() || verdict_on_all(cluster, part, changes, budget) != true) return false;
+    first = part.last + 1;
+  }
+  return true;
+}
+
 std::optional<bool> JobFilter::verdict_on_all(const submit::Cluster& cluster, JobRange range,
                                               const classad::Ad& changes, PageBudget& budget) const {
   budget.charge_visit();
@@ -169,7 +185,7 @@ std::optional<classad::Ad> JobFilter::select(const submit::Cluster& cluster, Pro
                                              const classad::Ad& changes, PageBudget& budget) const {
   const submit::WorkMeter meter;
   classad::Ad job = job_ad(cluster, proc, changes);
-  budget.charge_visit(1 + meter.spent() / work_per_visit);
+  budget.charge_making(meter.spent());
   hide_from_asker(cluster, job);
   if (!constraint_) return job;
 

@@ -19,10 +19,14 @@ class PageBudget {
  public:
   /// Counts a job or a range that was looked at, or other work as long as that of `count` of them.
   void charge_visit(std::size_t count = 1) { visits_ += count; }
+  /// Counts a job that took this much work to make.
+  void charge_making(std::uint64_t work);
   /// Counts an ad that goes into the reply.
   void charge_reply(const classad::Ad& ad);
   [[nodiscard]] classad::Trace* trace() { return &trace_; }
-  [[nodiscard]] bool spent() const;
+  /// In pages.
+  [[nodiscard]] double used() const;
+  [[nodiscard]] bool spent() const { return used() >= 1; }
 
  private:
   classad::Trace trace_;
@@ -44,6 +48,11 @@ class JobFilter {
   /// The parts of a range that the selection names by id or owner, in order.
   [[nodiscard]] std::vector<JobRange> named_parts(const submit::Cluster& cluster, JobRange range) const;
   [[nodiscard]] std::vector<JobRange> named_parts(std::string_view owner, JobRange range) const;
+
+  /// Whether the selection is of a whole cluster, and so of these jobs that it has yet to materialise.
+  /// They have no status, and a constraint must be true of them all alike.
+  [[nodiscard]] bool selects_unmaterialized(const submit::Cluster& cluster, JobRange range,
+                                            classad::Ad changes) const;
 
   /// The constraint's verdict, if it must be the same for every job of the range, which is within one
   /// segment. It charges the budget a visit.

@@ -25,7 +25,9 @@ struct StoredJobs {
   std::optional<NodeName> attempt_on;
   /// How long it may outlive contact with this node, whatever the configuration has since become.
   std::uint32_t lease_ms = 0;
-  KETTLE_FIELDS(changes, attempt, attempt_on, lease_ms)
+  /// These are the rest of a cluster, which `max_materialize` or `max_idle` has yet to let in.
+  bool unmaterialized = false;
+  KETTLE_FIELDS(changes, attempt, attempt_on, lease_ms, unmaterialized)
 };
 
 /// A cluster is kept for as long as the queue or the history has a job of it.
@@ -45,10 +47,14 @@ struct PutJobs {
 struct RetireJobs {
   JobRange jobs;
   classad::Ad changes;
+  /// Jobs that never materialised leave no record.
+  bool into_history = true;
 };
 
 struct AddEvent {
   JobEvent event;
+  /// Whether users' logs get it, besides those who read the stream.
+  bool for_logs = true;
 };
 
 /// Every event up to this one is safely in its user's log.

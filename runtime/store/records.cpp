@@ -26,12 +26,14 @@ T from_blob(std::string_view blob) {
 template std::string to_blob(const classad::Ad&);
 template std::string to_blob(const StoredJobs&);
 template std::string to_blob(const JobEvent&);
+template std::string to_blob(const StoredEvent&);
 template std::string to_blob(const Invitation&);
 template std::string to_blob(const Member&);
 template std::string to_blob(const Membership&);
 template classad::Ad from_blob(std::string_view);
 template StoredJobs from_blob(std::string_view);
 template JobEvent from_blob(std::string_view);
+template StoredEvent from_blob(std::string_view);
 template Invitation from_blob(std::string_view);
 template Member from_blob(std::string_view);
 template Membership from_blob(std::string_view);

@@ -10,6 +10,12 @@
 
 namespace kettle {
 
+/// A row of `events`. Most are stored as a plain `JobEvent`, and any can be read as one.
+struct StoredEvent : JobEvent {
+  bool for_logs = true;
+  KETTLE_FIELDS(number, time, jobs, detail, for_logs)
+};
+
 /// These two exist for each type that is stored, so that only one file compiles the codec.
 template <class T>
 std::string to_blob(const T& value);

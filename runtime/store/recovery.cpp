@@ -42,12 +42,12 @@ std::vector<T> read_blobs(Rows rows) {
 }
 
 /// The logged events that are no older than `time`, in order.
-std::vector<JobEvent> logged_since(Database& database, EventNumber logged_through, UnixSeconds time) {
-  std::vector<JobEvent> events;
+std::vector<StoredEvent> logged_since(Database& database, EventNumber logged_through, UnixSeconds time) {
+  std::vector<StoredEvent> events;
   Rows rows =
       database.query("SELECT event FROM events WHERE number <= ? ORDER BY number DESC", logged_through.value);
   while (rows.next()) {
-    auto event = from_blob<JobEvent>(rows.bytes(0));
+    auto event = from_blob<StoredEvent>(rows.bytes(0));
     if (event.time < time) break;
     events.push_back(std::move(event));
   }
@@ -58,7 +58,7 @@ std::vector<JobEvent> logged_since(Database& database, EventNumber logged_throug
 ReplayEvents read_unlogged(Database& database, const std::vector<RecoveredCluster>& queue) {
   ReplayEvents replay;
   replay.logged_through.value = database.integer("SELECT logged_through FROM progress");
-  auto unlogged = read_blobs<JobEvent>(database.query(
+  auto unlogged = read_blobs<StoredEvent>(database.query(
       "SELECT event FROM events WHERE number > ? ORDER BY number", replay.logged_through.value));
   if (unlogged.empty()) return replay;
 
@@ -78,7 +78,8 @@ ReplayEvents read_unlogged(Database& database, const std::vector<RecoveredCluste
 
   auto logged = logged_since(database, replay.logged_through, earliest);
   for (auto* events : {&logged, &unlogged}) {
-    for (JobEvent& event : *events) {
+    for (StoredEvent& event : *events) {
+      if (!event.for_logs) event.detail = {};
       const auto cluster = clusters.find(event.jobs.cluster);
       if (cluster != clusters.end() && cluster->second)
         replay.events.push_back({std::move(event), cluster->second});

@@ -59,13 +59,15 @@ void write_change(Database& database, const PutJobs& change) {
 
 void write_change(Database& database, const RetireJobs& change) {
   take_from_queue(database, change.jobs);
+  if (!change.into_history) return;
   database.run("INSERT INTO history (cluster, first_proc, last_proc, changes) VALUES (?, ?, ?, ?)",
                change.jobs.cluster.value, change.jobs.first, change.jobs.last, to_blob(change.changes));
 }
 
 void write_change(Database& database, const AddEvent& change) {
   database.run("INSERT INTO events (number, cluster, event) VALUES (?, ?, ?)", change.event.number.value,
-               change.event.jobs.cluster.value, to_blob(change.event));
+               change.event.jobs.cluster.value,
+               change.for_logs ? to_blob(change.event) : to_blob(StoredEvent{change.event, false}));
 }
 
 void write_change(Database& database, const MarkLogged& change) {
