@@ -260,6 +260,12 @@ TEST_F(StoreTest, ReplaysUnloggedEventsWithTheLoggedOnesOfTheSameSecond) {
   EXPECT_TRUE(restart().queue.unlogged.events.empty());
 }
 
+TEST_F(StoreTest, AnEventThatIsNotForLogsIsReadButReplayedBlank) {
+  commit({AddCluster{cluster_of(1, alice, {queue_of(1)})}, AddEvent{event(1, 1).event, false}});
+  EXPECT_TRUE(std::holds_alternative<std::monostate>(restart().queue.unlogged.events.at(0).event.detail));
+  EXPECT_TRUE(std::holds_alternative<JobReleased>(ask<EventPage>(ReadEvents{}).events.at(0).detail));
+}
+
 TEST_F(StoreTest, DropsOldEventsOnlyOnceTheyAreLogged) {
   commit({event(1, 1), event(2, 2), event(300'000, 1), event(300'001, 2)});
   const auto of_one = ask<EventPage>(ReadEvents{{0}, ClusterId{1}});
