@@ -86,6 +86,7 @@ std::optional<Body> body_of(const JobTerminated& event) {
   std::string text = "Job terminated.\n" + exit_lines(event.exit);
   for (const char* span : {"Run", "Total"}) text += usage_lines(event.usage, span);
   for (const char* span : {"Run", "Total"}) text += bytes_lines(event.output_bytes, event.input_bytes, span);
+  if (!event.exception.empty()) text += fmt::format("\tUncaught exception: {}\n", one_line(event.exception));
   return Body{5, std::move(text)};
 }
 
@@ -102,6 +103,20 @@ std::optional<Body> body_of(const JobHeld& event) {
 
 std::optional<Body> body_of(const JobReleased& event) {
   return Body{13, "Job was released.\n" + reason_line(event.reason)};
+}
+
+std::optional<Body> body_of(const JobSuspended& event) {
+  return Body{10, fmt::format("Job was suspended.\n\tNumber of processes actually suspended: {}\n",
+                              event.process_count)};
+}
+
+std::optional<Body> body_of(const JobContinued& /*event*/) { return Body{11, "Job was unsuspended.\n"}; }
+
+/// The note is the rest of the first line. HTCondor's reader takes one that is just the end mark for the end
+/// of the event.
+std::optional<Body> body_of(const JobNoted& event) {
+  const std::string note = one_line(trim(event.text));
+  return Body{8, (note == "..." ? ". . ." : note) + '\n'};
 }
 
 }  // namespace

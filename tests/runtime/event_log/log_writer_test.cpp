@@ -98,6 +98,20 @@ TEST_F(LogWriterTest, WritesEachKindOfEventAsHTCondorReadsIt) {
             "009 (001.000.000) 2023-11-14 22:13:20 Job was aborted.\n\tenough\n...\n");
 }
 
+TEST_F(LogWriterTest, WritesSuspensionsNotesAndExceptions) {
+  const auto cluster = logging_to("job.log");
+  write({{event(cluster, JobSuspended{3}), event(cluster, JobContinued{}),
+          event(cluster, JobNoted{"half way\n"}), event(cluster, JobNoted{" ..."}),
+          event(cluster, JobTerminated{.exit = ExitedWith{1}, .exception = "java.io.IOException"})}});
+  const std::string log = folder_.read("job.log");
+  EXPECT_THAT(log, ::testing::StartsWith("010 (001.000.000) 2023-11-14 22:13:20 Job was suspended.\n"
+                                         "\tNumber of processes actually suspended: 3\n...\n"
+                                         "011 (001.000.000) 2023-11-14 22:13:20 Job was unsuspended.\n...\n"
+                                         "008 (001.000.000) 2023-11-14 22:13:20 half way\n...\n"
+                                         "008 (001.000.000) 2023-11-14 22:13:20 . . .\n...\n005 "));
+  EXPECT_THAT(log, ::testing::EndsWith("Received By Job\n\tUncaught exception: java.io.IOException\n...\n"));
+}
+
 TEST_F(LogWriterTest, GivesUpOnAClusterWhoseLogsTakeEndlessWorkToFind) {
   const auto costly = cluster_of(++clusters_, own_account(),
                                  {queue_of(50'000, {{"last49999", folder_ / "last.log"},
@@ -114,10 +128,11 @@ TEST_F(LogWriterTest, LetsNoTextForgeAnEventOrReachATerminal) {
   const std::string text = "...\n...\r\n005 (001.000.000) 2023-11-14 22:13:20 Job terminated.\x1b[2J";
   write({{event(cluster, JobSubmitted{{text}}), event(cluster, JobExecuting{{text}, text}),
           event(cluster, JobEvicted{text}), event(cluster, JobHeld{{{}, 0, text}}),
-          event(cluster, JobReleased{text}), event(cluster, JobAborted{text})}});
+          event(cluster, JobReleased{text}), event(cluster, JobAborted{text}), event(cluster, JobNoted{text}),
+          event(cluster, JobTerminated{.exception = text})}});
   const std::string log = folder_.read("job.log");
-  EXPECT_EQ(count_of("\n...", log), 6U);
-  EXPECT_EQ(count_of("\n005", log), 0U);
+  EXPECT_EQ(count_of("\n...", log), 8U);
+  EXPECT_EQ(count_of("\n005", log), 1U);
   EXPECT_EQ(log.find_first_of("\x1b\r"), std::string::npos);
 }
 
