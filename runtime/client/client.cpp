@@ -4,8 +4,10 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <thread>
 
 #include "messages/handshake.hpp"
 #include "runtime/platform/unix_socket.hpp"
@@ -53,17 +55,36 @@ Result<Client> Client::connect(const Home& home) {
                     home.folder().native()));
   }
   Client client(std::move(*socket));
-  if (auto sent = client.write_frame({}, Hello{}); !sent) return fail(sent.error());
-  // No request goes to a node that is frozen, since it would be carried out long after it seemed to fail.
-  pollfd answer{client.descriptor(), POLLIN, 0};
-  if (::poll(&answer, 1, welcome_seconds * 1000) == 0) {
-    return fail(
-        ErrorCode::unavailable,
-        fmt::format("the node in {} has not answered for {} seconds. If it is stuck, `kettle down` ends it.",
-                    home.folder().native(), welcome_seconds));
-  }
-  if (const auto welcome = client.receive_any(); !welcome) return fail(welcome.error());
+  const Result<> greeted = client.greet(
+      fmt::format("the node in {} has not answered for {} seconds. If it is stuck, `kettle down` ends it.",
+                  home.folder().native(), welcome_seconds));
+  if (!greeted) return fail(greeted.error());
   return client;
+}
+
+Result<Client> Client::connect_as_job(const std::filesystem::path& socket) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 30s;
+  for (auto pause = 5ms;; pause = std::min(pause * 2, 500ms)) {
+    auto connected = platform::connect_unix(socket);
+    if (!connected)
+      return fail(ErrorCode::unavailable, "cannot reach the job's worker: " + connected.error().message);
+    Client client(std::move(*connected));
+    const Result<> greeted = client.greet("the job's worker does not answer");
+    if (greeted) return client;
+    if (greeted.error().code != ErrorCode::unavailable || std::chrono::steady_clock::now() > deadline)
+      return fail(greeted.error());
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+Result<> Client::greet(std::string if_frozen) {
+  if (auto sent = write_frame({}, Hello{}); !sent) return sent;
+  // No request goes to a node that is frozen, since it would be carried out long after it seemed to fail.
+  pollfd answer{descriptor(), POLLIN, 0};
+  if (::poll(&answer, 1, welcome_seconds * 1000) == 0)
+    return fail(ErrorCode::unavailable, std::move(if_frozen));
+  return receive_any().map([](const std::any& /*welcome*/) {});
 }
 
 Result<Submitted> Client::submit(ClusterDescription description, std::string token) {

@@ -15,6 +15,8 @@ class Client {
  public:
   /// With no node up, the error is `unavailable` and says how to start one.
   static Result<Client> connect(const Home& home);
+  /// To a worker's job socket. While the worker has no room for another link, it tries again.
+  static Result<Client> connect_as_job(const std::filesystem::path& socket);
 
   template <class Request>
   Result<typename Request::Reply> call(Request request) {
@@ -45,6 +47,8 @@ class Client {
 
  private:
   explicit Client(Descriptor socket) : socket_(std::move(socket)) {}
+  /// `if_frozen` is the error for a node that does not answer.
+  Result<> greet(std::string if_frozen);
   Result<> write_frame(RequestId request, const std::any& message);
   Result<Frame> read_frame();
   Result<> send_any(const std::any& request);

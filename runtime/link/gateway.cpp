@@ -11,6 +11,7 @@ namespace kettle {
 using namespace link_limits;
 
 std::string describe(const Principal& peer) {
+  if (peer.roles == Roles::job) return fmt::format("a process of uid {}", peer.account.uid);
   if (!peer.account.name.empty()) return "user " + peer.account.name;
   if (peer.node.value.empty()) return peer.host;
   return fmt::format("{} at {}", peer.node.value, peer.host);
@@ -18,29 +19,37 @@ std::string describe(const Principal& peer) {
 
 void Gateway::handle(Context& context, Accepted accepted) {
   const bool room = has_room_for(accepted);
-  // One that is turned away is still adopted, to be told why. Those too must not pile up.
-  if (!room && links_.size() >= 2 * max_links) return;
+  // A user or a node that is turned away is still adopted, to be told why. Those too must not pile up.
+  if (!room && (accepted.peer.roles == Roles::job || links_.size() >= 2 * max_links)) return;
   last_link_ = last_link_.next();
   Link& link = links_[last_link_] = {.id = last_link_,
                                      .stage = AwaitingHello{},
                                      .peer = std::make_shared<Principal>(std::move(accepted.peer)),
                                      .deadline = context.now().steady + handshake_time,
-                                     .is_user = accepted.is_user};
-  if (!link.is_user) link.tls.emplace(setup_.identity, TlsSession::Side::listener);
+                                     .is_local = accepted.is_local};
+  if (link.is_job()) job_links_[link.id] = link.peer->account.uid;
+  if (!link.is_local) link.tls.emplace(setup_.identity, TlsSession::Side::listener);
   sockets_.adopt(link.id, std::move(*accepted.socket), read_bytes);
   context.wake_at(link.deadline);
   if (!room) close(context, link, Error{ErrorCode::limit_exceeded, "the node has too many connections"});
 }
 
 bool Gateway::has_room_for(const Accepted& accepted) const {
-  if (links_.size() < max_links_per_user) return true;
+  if (accepted.peer.roles == Roles::job) {
+    const auto is_same_user = [&](const auto& entry) { return entry.second == accepted.peer.account.uid; };
+    const auto count = static_cast<std::size_t>(std::ranges::count_if(job_links_, is_same_user));
+    return job_links_.size() < max_job_links && count < max_job_links_per_user;
+  }
+  const std::size_t in_use = links_.size() - job_links_.size();
+  if (in_use < max_links_per_user) return true;
   const auto from_same_source = [&](const auto& entry) {
     const Link& link = entry.second;
-    if (accepted.is_user) return link.is_user && link.peer->account.uid == accepted.peer.account.uid;
-    return !link.is_user && link.peer->roles == Roles::none;
+    if (link.is_job()) return false;
+    if (accepted.is_local) return link.is_local && link.peer->account.uid == accepted.peer.account.uid;
+    return !link.is_local && link.peer->roles == Roles::none;
   };
   const auto count = static_cast<std::size_t>(std::ranges::count_if(links_, from_same_source));
-  return links_.size() < max_links && count < (accepted.is_user ? max_links_per_user : max_unknown_links);
+  return in_use < max_links && count < (accepted.is_local ? max_links_per_user : max_unknown_links);
 }
 
 void Gateway::handle(Context& context, Dial dial) {
@@ -79,7 +88,7 @@ void Gateway::handle(Context& context, CloseLink close_link) {
 void Gateway::received(Context& context, LinkId id, std::string_view bytes) {
   Link* link = find(id);
   if (link == nullptr || std::holds_alternative<Closing>(link->stage)) return;
-  if (link->is_user) {
+  if (link->is_local) {
     link->frames.append(bytes);
   } else {
     const auto text = link->tls->decrypt(bytes);
@@ -96,17 +105,23 @@ void Gateway::closed_by_peer(Context& context, LinkId id) {
   Link* link = find(id);
   if (link == nullptr) return;
   close(context, *link, std::nullopt);
+  forget(id);
+}
+
+void Gateway::forget(LinkId id) {
   links_.erase(id);
+  job_links_.erase(id);
 }
 
 void Gateway::read_frames(Context& context, Link& link) {
   while (!std::holds_alternative<Closing>(link.stage)) {
-    if (link.open_requests >= max_open_requests) {
+    if (link.open_requests >= (link.is_job() ? 1 : max_open_requests)) {
       link.reading = false;
       return sockets_.set_reading(link.id, false);
     }
     const bool open = std::holds_alternative<Open>(link.stage);
-    auto frame = link.frames.next(open ? max_frame_bytes : max_handshake_bytes);
+    const std::size_t most = link.is_job() ? max_job_frame_bytes : max_frame_bytes;
+    auto frame = link.frames.next(open ? most : max_handshake_bytes, link.peer->roles);
     if (!frame) return close(context, link, frame.error());
     if (!frame->has_value()) return;
 
@@ -128,12 +143,12 @@ void Gateway::resume(Context& context, Link& link) {
 
 void Gateway::write(Context& context, Link& link, std::string_view frame) {
   link.wrote_lately = true;
-  // All that a user is sent is replies.
+  // All that a user or a job is sent is replies.
   if (link.open_requests > 0) --link.open_requests;
   if (link.tls) link.tls->encrypt(frame);
   const std::size_t backlog = sockets_.write(link.id, link.tls ? link.tls->take_output() : frame);
-  if (backlog > (link.is_user ? max_user_backlog : max_node_backlog)) {
-    log::warning("{} does not read what it is sent", describe(*link.peer));
+  if (backlog > (link.is_job() ? max_job_backlog : link.is_local ? max_user_backlog : max_node_backlog)) {
+    if (!link.is_job()) log::warning("{} does not read what it is sent", describe(*link.peer));
     close(context, link, std::nullopt);
   }
 }
@@ -154,10 +169,11 @@ void Gateway::close(Context& context, Link& link, const std::optional<Error>& er
     return;
   }
   if (error) {
-    log::warning("closing the link to {}: {}", describe(*link.peer), error->message);
-    if (link.is_user || link.tls->established()) say(context, link, {}, *error);
+    // Whoever likes can open a job's link, and must not be able to fill the log.
+    if (!link.is_job()) log::warning("closing the link to {}: {}", describe(*link.peer), error->message);
+    if (link.is_local || link.tls->established()) say(context, link, {}, *error);
   }
-  if (std::holds_alternative<Open>(stage)) announce_close(context, link);
+  if (std::holds_alternative<Open>(stage) && !link.is_job()) announce_close(context, link);
 }
 
 void Gateway::wake(Context& context) {
@@ -169,12 +185,15 @@ void Gateway::wake(Context& context) {
     Link& link = (entry++)->second;
     if (link.deadline <= now && std::holds_alternative<Closing>(link.stage)) {
       sockets_.close(link.id);
-      links_.erase(LinkId(link.id));
+      forget(link.id);
       continue;
     }
-    if (link.deadline <= now)
-      close(context, link, Error{ErrorCode::unavailable, link.peer->host + " went silent"});
-    if (std::holds_alternative<Open>(link.stage) && !link.is_user) {
+    if (link.deadline <= now) {
+      const std::string why =
+          link.is_job() ? "the call has taken too long" : describe(*link.peer) + " went silent";
+      close(context, link, Error{ErrorCode::unavailable, why});
+    }
+    if (std::holds_alternative<Open>(link.stage) && !link.is_local) {
       if (heartbeat_due && !link.wrote_lately) say(context, link, {}, Heartbeat{});
       if (heartbeat_due) link.wrote_lately = false;
       context.wake_at(next_heartbeat_);

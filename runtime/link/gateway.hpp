@@ -70,17 +70,20 @@ class Gateway {
     LinkId id;
     std::variant<AwaitingHello, Dialling, AwaitingRegistrar, Open, Closing> stage;
     std::shared_ptr<Principal> peer;
-    /// Absent on a user's link.
+    /// Absent on a local link.
     std::optional<TlsSession> tls;
     FrameReader frames;
     /// When it is closed, unless it gets further or is heard from first.
     Instant deadline = Instant::max();
-    bool is_user = false;
+    /// A user's or a job's, over a Unix socket.
+    bool is_local = false;
     /// Admitted by the registrar, as against by a ticket.
     bool is_member = false;
     bool wrote_lately = false;
     bool reading = true;
     std::size_t open_requests = 0;
+
+    [[nodiscard]] bool is_job() const { return peer->roles == Roles::job && is_local; }
   };
 
   /// A user's request that the manager is answering.
@@ -96,6 +99,7 @@ class Gateway {
   void resume(Context& context, Link& link);
   void say(Context& context, Link& link, const FrameHeader& header, const std::any& message);
   void close(Context& context, Link& link, const std::optional<Error>& error);
+  void forget(LinkId id);
   [[nodiscard]] bool has_room_for(const Accepted& accepted) const;
 
   // In gateway_handshake.cpp.
@@ -115,6 +119,8 @@ class Gateway {
   GatewaySetup setup_;
   Sockets& sockets_;
   std::map<LinkId, Link> links_;
+  /// The uid behind each of those that is a job's.
+  std::map<LinkId, std::uint32_t> job_links_;
   LinkId last_link_;
   std::set<Fingerprint> members_connected_;
   std::optional<LinkId> manager_;

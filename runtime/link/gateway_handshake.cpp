@@ -59,7 +59,7 @@ void Gateway::take_hello(Context& context, Link& link, const Frame& frame) {
   if (version < std::max(hello->oldest_version, oldest_protocol_version)) {
     return close(context, link, version_mismatch(hello->version));
   }
-  if (link.is_user) {
+  if (link.is_local) {
     if (link.peer->roles != Roles::none) return welcome(context, link, version);
     return close(context, link, denied("this node serves only the user who started it"));
   }
@@ -103,9 +103,13 @@ void Gateway::handle(Context& context, const Refuse& refuse) {
 
 void Gateway::welcome(Context& context, Link& link, std::uint32_t version) {
   link.stage = Open{};
-  link.deadline = link.is_user ? Instant::max() : context.now().steady + link_limits::silence_time;
+  link.deadline = link.is_local ? Instant::max() : context.now().steady + link_limits::silence_time;
+  if (link.is_job()) {
+    link.deadline = context.now().steady + link_limits::job_link_time;
+    context.wake_at(link.deadline);
+  }
   say(context, link, {}, Welcome{version, link.peer->node});
-  if (link.is_user) return;
+  if (link.is_local) return;
   log::info("{} connected as {}", describe(*link.peer), to_string(link.peer->roles));
   context.wake_at(context.now().steady + link_limits::heartbeat_interval);
 }

@@ -28,31 +28,32 @@ Roles role_for(ActorKind kind) {
 
 void Gateway::route(Context& context, Link& link, Frame frame) {
   if (frame.message.type() == typeid(Heartbeat)) return;
-  if (link.is_user) ++link.open_requests;
-  if (!link.is_user && frame.message.has_value() && frame.for_kind == ActorKind::client) {
+  if (link.is_local) ++link.open_requests;
+  if (!link.is_local && frame.message.has_value() && frame.for_kind == ActorKind::client) {
     return take_reply(context, link, frame);
   }
   if (auto objection = objection_to(link, frame)) {
-    if (!link.is_user) log::warning("{}: {}", describe(*link.peer), objection->message);
+    if (!link.is_local) log::warning("{}: {}", describe(*link.peer), objection->message);
     objection->refused = frame.type;
     return say(context, link, {frame.header.request, frame.header.from, frame.header.to}, *objection);
   }
-  if (link.is_user && frame.for_kind == ActorKind::collector && !has_any(setup_.roles, Roles::manager)) {
+  if (link.is_local && frame.for_kind == ActorKind::collector && !has_any(setup_.roles, Roles::manager)) {
     return relay(context, link, frame);
   }
-  // Users speak only to actors of which a node has one.
-  const Instance to = link.is_user ? Instance{} : frame.header.to;
+  // Users and jobs speak only to actors of which a node has one.
+  const Instance to = link.is_local ? Instance{} : frame.header.to;
   context.post({frame.for_kind, {}, to},
                {{ActorKind::client, link.id, frame.header.from}, frame.header.request, link.peer},
                std::move(frame.message));
 }
 
 std::optional<Error> Gateway::objection_to(const Link& link, const Frame& frame) const {
-  if (!frame.message.has_value()) {
+  // A message that this peer may not send has been left unread.
+  if (!frame.message.has_value() && frame.senders == Roles::none) {
     return Error{ErrorCode::unknown_message,
                  fmt::format("this version of Kettle has no message called {}", frame.type)};
   }
-  if (link.is_user && frame.senders == Roles::admin && !has_any(link.peer->roles, Roles::admin)) {
+  if (link.is_local && frame.senders == Roles::admin && !has_any(link.peer->roles, Roles::admin)) {
     return Error{ErrorCode::permission_denied, "only root, or the user who runs the node, may do that"};
   }
   if (!has_any(link.peer->roles, frame.senders)) {
@@ -95,7 +96,7 @@ void Gateway::take_reply(Context& context, const Link& link, const Frame& frame)
 void Gateway::announce_close(Context& context, const Link& link) {
   const LinkClosed closed{link.id};
   context.send(Proxy<SchedulerProtocol>{}, closed);
-  if (link.is_user) return;
+  if (link.is_local) return;
   if (link.is_member) members_connected_.erase(link.peer->fingerprint);
   log::info("the link to {} has closed", describe(*link.peer));
   context.send(Proxy<CollectorProtocol>{}, closed);

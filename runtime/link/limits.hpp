@@ -21,6 +21,15 @@ inline constexpr std::size_t max_links_per_user = 1024;
 /// TCP connections that have not yet shown a credential.
 inline constexpr std::size_t max_unknown_links = 4096;
 
+// Anyone on the machine can connect to the job socket, so its links have bounds of their own. Each carries
+// one request at a time.
+inline constexpr std::size_t max_job_links = 512;
+inline constexpr std::size_t max_job_links_per_user = 64;
+inline constexpr std::size_t max_job_frame_bytes = std::size_t{64} << 10;
+inline constexpr std::size_t max_job_backlog = std::size_t{1} << 20;
+/// From the handshake to the close, however busy the link is.
+inline constexpr std::chrono::seconds job_link_time{60};
+
 inline constexpr std::chrono::seconds handshake_time{10};
 inline constexpr std::chrono::seconds heartbeat_interval{2};
 inline constexpr std::chrono::seconds silence_time{20};

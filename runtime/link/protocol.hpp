@@ -60,11 +60,12 @@ struct Refuse {
 /// Messages must be copyable, and a socket must be closed if nobody takes it.
 using SharedSocket = std::shared_ptr<Descriptor>;
 
-/// From the listener. A user's principal is complete; a node's has only its host as yet.
+/// From the listener. The principal of a user or a job is complete; a node's has only its host as yet.
 struct Accepted {
   SharedSocket socket;
   Principal peer;
-  bool is_user = false;
+  /// Over a Unix socket.
+  bool is_local = false;
 };
 
 /// From a dialer.

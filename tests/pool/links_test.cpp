@@ -11,10 +11,13 @@
 #include "messages/frame.hpp"
 #include "messages/wire_protocols.hpp"
 #include "runtime/files/io.hpp"
+#include "runtime/link/gateway.hpp"
+#include "runtime/link/limits.hpp"
 #include "runtime/link/tcp.hpp"
 #include "runtime/link/tls.hpp"
 #include "runtime/platform/unix_socket.hpp"
 #include "tests/pool/fixture.hpp"
+#include "tests/support/actor_probe.hpp"
 
 namespace kettle::testing {
 namespace {
@@ -91,6 +94,20 @@ class Links : public ::testing::Test {
     Peer peer = stranger();
     peer.send(Hello{});
     peer.expect<Welcome>();
+    return peer;
+  }
+
+  /// Only a job is told where the job socket is.
+  std::string job_socket() {
+    work.write("job.sub",
+               "executable = /usr/bin/printenv\narguments = _KETTLE_JOB_SOCKET\noutput = out\nqueue\n");
+    node.must("kettle run job.sub");
+    return lines_of(work.read("out")).at(0);
+  }
+
+  static Peer job(const std::string& socket) {
+    Peer peer(platform::connect_unix(socket).value());
+    peer.send(Hello{});
     return peer;
   }
 
@@ -180,9 +197,58 @@ TEST_F(Links, EachRoleMaySendOnlyItsOwnMessages) {
     EXPECT_TRUE(refuses(worker, message)) << message.type().name();
   }
   for (const std::any& message :
-       std::vector<std::any>{AdvertiseMachine{}, AttemptEnded{}, FileChunk{}, Welcome{}}) {
+       std::vector<std::any>{AdvertiseMachine{}, AttemptEnded{}, FileChunk{}, Welcome{}, Chirp{}}) {
     EXPECT_TRUE(refuses(local, message)) << message.type().name();
   }
+}
+
+TEST_F(Links, TheJobSocketTakesOnlySmallChirpsEvenFromTheNodesOwnUser) {
+  Peer peer = job(job_socket());
+  peer.expect<Welcome>();
+  for (const std::any& message :
+       std::vector<std::any>{Submit{}, QueryJobs{}, QueryMachines{}, Invite{}, AttemptEnded{}}) {
+    peer.send(message, 1);
+    EXPECT_EQ(peer.expect<Error>().code, ErrorCode::permission_denied) << message.type().name();
+  }
+  peer.send(Chirp{{99}, {0}, GetJobAttribute{"Owner"}}, 2);
+  EXPECT_EQ(peer.expect<Error>().refused, "");
+  peer.send(Chirp{{99}, {0}, AddLogNote{std::string(link_limits::max_job_frame_bytes, 'x')}}, 3);
+  EXPECT_EQ(peer.expect<Error>().code, ErrorCode::limit_exceeded);
+  EXPECT_FALSE(peer.receive());
+}
+
+TEST_F(Links, LinksToTheJobSocketAreFewAndCrowdOutNobody) {
+  const std::string socket = job_socket();
+  std::vector<Peer> crowd;
+  while (crowd.size() < link_limits::max_job_links_per_user)
+    crowd.emplace_back(job(socket)).expect<Welcome>();
+  EXPECT_FALSE(job(socket).receive());
+  node.must("kettle q");
+  over_tls(as_worker()).expect<Welcome>();
+  crowd.pop_back();
+  EXPECT_TRUE(eventually([&] { return job(socket).receive().has_value(); }));
+}
+
+TEST(JobLinks, OneIsClosedWhenItsTimeIsUpHoweverBusyItIs) {
+  struct : Sockets {
+    void adopt(LinkId link, Descriptor /*socket*/, std::size_t /*read_bytes*/) override { open = link; }
+    std::size_t write(LinkId /*link*/, std::string_view /*bytes*/) override { return 0; }
+    void set_reading(LinkId /*link*/, bool /*reading*/) override {}
+    void close(LinkId /*link*/) override { open.reset(); }
+    std::optional<LinkId> open;
+  } sockets;
+  const TemporaryFolder folder;
+  Gateway gateway({Identity::load_or_make(folder / "key").value(), Roles::execute}, sockets);
+  ActorProbe probe;
+  const auto receive = [&](const std::any& message) {
+    probe.run(
+        [&](Context& context) { gateway.received(context, *sockets.open, pack_frame({}, message).value()); });
+  };
+  const Instant start = probe.now.steady;
+  probe.deliver(gateway, Accepted{std::make_shared<Descriptor>(), {.roles = Roles::job}, true});
+  for (receive(Hello{}); sockets.open; probe.wake(gateway)) receive(Heartbeat{});
+  EXPECT_EQ(probe.now.steady - start, link_limits::job_link_time + link_limits::linger_time);
+  EXPECT_TRUE(probe.sent.empty());
 }
 
 TEST_F(Links, ACopyOfANodeIsTurnedAwayWhileTheOriginalIsConnected) {
