@@ -9,6 +9,11 @@ set_target_properties(kettle PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KETTLE_BIN_DI
 
 file(MAKE_DIRECTORY ${KETTLE_COMPAT_DIR})
 file(RELATIVE_PATH program ${KETTLE_COMPAT_DIR} ${KETTLE_BIN_DIR}/kettle)
-foreach(twin submit q status history rm hold release qedit prio wait tail version)
+foreach(twin submit q status history rm hold release suspend continue vacate_job qedit prio chirp wait tail version)
   file(CREATE_LINK ${program} ${KETTLE_COMPAT_DIR}/condor_${twin} SYMBOLIC)
 endforeach()
+
+# A job has no PATH, and is given this one's place.
+file(MAKE_DIRECTORY ${KETTLE_HELPER_DIR})
+file(RELATIVE_PATH program ${KETTLE_HELPER_DIR} ${KETTLE_BIN_DIR}/kettle)
+file(CREATE_LINK ${program} ${KETTLE_HELPER_DIR}/condor_chirp SYMBOLIC)

@@ -21,7 +21,7 @@ Verb hold_verb() {
       .twin = "condor_hold",
       .summary = "Stop jobs, and keep them from running until they are released.",
       .usage = status_change_usage,
-      .options = with_status_change_options({{"subcode", 1, "N", "Set HoldReasonSubCode."}}),
+      .options = with_status_change_options({reason_option, {"subcode", 1, "N", "Set HoldReasonSubCode."}}),
       .examples = {{"kettle hold 12 -reason 'the input is wrong'", "all of cluster 12"}},
       .run = run,
   };

@@ -19,7 +19,7 @@ int conclude(const Result<int>& outcome, Console& console) {
 }
 
 Result<int> run_verb(const Verb& verb, Words words, Console& console) {
-  const auto arguments = Arguments::parse(verb.options, words);
+  const auto arguments = Arguments::parse(verb.options, words, verb.options_come_first);
   if (!arguments) return fail(arguments.error());
   if (arguments->has("help")) {
     console.print(help_text(verb, console.program()));

@@ -179,6 +179,10 @@ Result<> print_table(Queue& queue, const Plan& plan, const TextSink& out) {
     if (!everyones) return fail(everyones.error());
     totals += totals_line("all users", *everyones);
   }
+  if (counts.unmaterialized > 0) {
+    totals += fmt::format("Yet to enter the queue, because of max_materialize or max_idle: {}\n",
+                          counts.unmaterialized);
+  }
   out(totals + '\n');
   return {};
 }
@@ -231,7 +235,12 @@ Verb q_verb() {
       .description =
           "With no jobs or owners named it lists your own jobs, or everyone's if you are root. The "
           "default table has a row for each batch: a cluster, or all of an owner's clusters with one "
-          "batch name. A job that has ended is in `kettle history`.",
+          "batch name. A job that has ended is in `kettle history`, unless its `leave_in_queue` keeps it "
+          "here.\n\n"
+          "With -nobatch, the column ST has I for idle, R running, S suspended, H held, C completed and X "
+          "removed. "
+          "It has < while a job's inputs are on their way and > for its outputs, with q if they wait for "
+          "their turn.",
       .options = with_output_options({
           {"constraint", 1, "EXPR", "List only the jobs for which this is true. It may be repeated."},
           {"allusers", 3, "", "List everyone's jobs."},
@@ -252,6 +261,7 @@ Verb q_verb() {
           refused("global", 1, "Only this node's queue can be listed."),
           refused("analyze", 3, no_analysis),
           refused("better-analyze", 3, no_analysis),
+          refused("factory", 4, "The default table counts the jobs that have yet to enter the queue."),
           refused("dag", 2, "Use -nobatch."),
           refused("userlog", 4, "`kettle wait -status` reads an event log."),
           refused("currentrun", 3, "Use -af 'time() - JobCurrentStartDate'."),

@@ -19,7 +19,7 @@ Verb release_verb() {
       .twin = "condor_release",
       .summary = "Let held jobs run again.",
       .usage = status_change_usage,
-      .options = with_status_change_options({}),
+      .options = with_status_change_options({reason_option}),
       .examples = {{"kettle release -constraint 'HoldReasonCode == 13'", "jobs whose input was missing"}},
       .run = run,
   };

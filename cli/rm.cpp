@@ -21,6 +21,7 @@ Verb rm_verb() {
       .summary = "Remove jobs from the queue, and stop those that are running.",
       .usage = status_change_usage,
       .options = with_status_change_options({
+          reason_option,
           {"forcex", 1, "",
            "Succeed even if the jobs have gone already. A removed job is listed until its processes end."},
       }),

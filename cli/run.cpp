@@ -43,7 +43,8 @@ Result<SuccessCode> success_code_of(const Submission& submission, ClusterId id) 
 
 /// A temporary node runs whatever its home has queued, such as the jobs of a run that was killed.
 void tell_of_other_jobs(NodeInUse& node, std::string_view fate, Console& console) {
-  const auto page = node.client().call(SummarizeJobs{.selection = {.constraint = "JobStatus != 3"}});
+  const auto page =
+      node.client().call(SummarizeJobs{.selection = {.constraint = "JobStatus != 3 && JobStatus != 4"}});
   if (!page || page->clusters.empty()) return;
   const std::uint32_t first = page->clusters.front().selected.cluster.value;
   console.note(fmt::format("Cluster {}{} is queued in {} too, and {}. To drop it: kettle up; kettle rm {}",
@@ -107,11 +108,12 @@ Verb run_verb() {
           "Progress goes to standard error: a bar on a terminal, and otherwise a line now and then. The "
           "summary goes to standard output, with the first ten failed jobs and the end of their standard "
           "error. The exit status is 0 only if every job exited with 0, or with its `success_exit_code`.\n\n"
-          "It does not wait for jobs that are held, nor for those that its own node cannot fit: it lets the "
+          "It waits for a held job only if its `periodic_release` or `periodic_remove` will come true, and "
+          "says "
+          "so. It does not wait for other held jobs, nor for those that its own node cannot fit: it lets the "
           "others finish, and says why. On its own node it removes them, and on another they stay queued. "
           "Ctrl-C, SIGTERM or a hang-up removes all of its jobs. If the node goes down, it waits a minute "
-          "for "
-          "it to come back.",
+          "for it to come back.",
       .options = {{cpus_option.name, 0, cpus_option.values, "Cores to offer, if it starts a node."},
                   {memory_option.name, 0, memory_option.values, "Memory to offer, if it starts a node."},
                   {"json", 0, "", "Print the summary as JSON."}},

@@ -13,8 +13,12 @@
   VERB(rm) \
   VERB(hold) \
   VERB(release) \
+  VERB(suspend) \
+  VERB(continue) \
+  VERB(vacate_job) \
   VERB(qedit) \
   VERB(prio) \
+  VERB(chirp) \
   VERB(up) \
   VERB(down) \
   VERB(invite) \

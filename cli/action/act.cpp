@@ -132,7 +132,6 @@ std::vector<Option> with_status_change_options(const std::vector<Option>& others
   std::vector<Option> options{
       {"constraint", 1, "EXPR", "Act on the jobs for which this is true. It may be repeated."},
       {"all", 1, "", "Act on all the jobs that you may."},
-      {"reason", 1, "TEXT", "Record this in the job and its event log."},
   };
   options.insert(options.end(), others.begin(), others.end());
   options.insert(options.end(), {action_json_option, name_option, pool_option,

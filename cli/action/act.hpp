@@ -24,7 +24,7 @@ std::string to_json(const ActionPage& outcome);
 constexpr Option action_json_option{
     "json", 2, "", "Print how many jobs changed, were in the wrong state, or were someone else's."};
 
-/// A removal, a hold or a release, and HTCondor's words for it.
+/// A removal, a hold or the like, and HTCondor's words for it.
 struct StatusChange {
   JobAction action;
   /// "remove"
@@ -42,7 +42,10 @@ Result<int> change_status(const StatusChange& change, const Arguments& arguments
 
 constexpr std::string_view status_change_usage = "[OPTIONS] (CLUSTER | CLUSTER.PROC | OWNER)...";
 
-/// The options that `change_status` reads, and `-reason`, then `others`.
+constexpr Option reason_option{"reason", 1, "TEXT", "Record this in the job and its event log."};
+constexpr Option unrecorded_reason_option{"reason", 1, "TEXT", "Accepted, and not recorded."};
+
+/// The options that `change_status` reads, and `others`.
 std::vector<Option> with_status_change_options(const std::vector<Option>& others);
 
 }  // namespace kettle::cli

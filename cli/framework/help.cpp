@@ -94,7 +94,7 @@ std::string option_row(const Verb& verb, const Option& option) {
 
 std::string overview(std::span<const Verb> verbs) {
   std::string out = "Usage: kettle VERB [OPTIONS]\n\nKettle runs many jobs on many machines.\n\nVerbs:\n";
-  for (const Verb& verb : verbs) out += wrapped(verb.summary, fmt::format("  {}", verb.name), 12);
+  for (const Verb& verb : verbs) out += wrapped(verb.summary, fmt::format("  {}", verb.name), 14);
   return out + "\n`kettle VERB --help` describes one.\n";
 }
 

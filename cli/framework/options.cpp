@@ -106,7 +106,7 @@ Result<Argument> parse_option(std::span<const Option> table, std::string_view wo
 
 }  // namespace
 
-Result<Arguments> Arguments::parse(std::span<const Option> table, Words words) {
+Result<Arguments> Arguments::parse(std::span<const Option> table, Words words, bool options_come_first) {
   Arguments arguments;
   bool options_ended = false;
   while (!words.empty()) {
@@ -114,6 +114,7 @@ Result<Arguments> Arguments::parse(std::span<const Option> table, Words words) {
     words = words.subspan(1);
     if (options_ended || !is_option(word)) {
       arguments.all_.push_back({.values = {std::string(word)}});
+      options_ended = options_ended || options_come_first;
     } else if (word == "--") {
       options_ended = true;
     } else {

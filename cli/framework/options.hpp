@@ -47,7 +47,8 @@ class Arguments {
  public:
   /// Options and operands may come in any order. `-`, a negative number and all after `--` are operands.
   /// Every verb has the option "help", at which parsing stops.
-  static Result<Arguments> parse(std::span<const Option> table, std::span<const std::string_view> words);
+  static Result<Arguments> parse(std::span<const Option> table, std::span<const std::string_view> words,
+                                 bool options_come_first = false);
 
   /// In the order given.
   [[nodiscard]] const std::vector<Argument>& all() const { return all_; }

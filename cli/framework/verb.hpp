@@ -36,6 +36,8 @@ struct Verb {
   std::string_view description;
   std::vector<Option> options;
   std::vector<Example> examples;
+  /// All that follows the first operand is an operand, even if it begins with a dash.
+  bool options_come_first = false;
   /// Gives the exit status. An error is reported on standard error, and exits with `exit_failure`.
   Result<int> (*run)(const Arguments& arguments, Console& console) = nullptr;
 };

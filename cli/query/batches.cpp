@@ -28,6 +28,8 @@ void QueueCounts::add(const ClusterSummary& cluster) {
   running += cluster.running;
   held += cluster.held;
   suspended += cluster.suspended;
+  if (std::exchange(last_cluster, cluster.selected.cluster) != cluster.selected.cluster)
+    unmaterialized += cluster.unmaterialized;
 }
 
 std::string totals_line(std::string_view whom, const QueueCounts& counts) {
@@ -39,9 +41,10 @@ std::string totals_line(std::string_view whom, const QueueCounts& counts) {
 
 std::string totals_json(const QueueCounts& counts) {
   return fmt::format(
-      R"({{"jobs": {}, "completed": {}, "removed": {}, "idle": {}, "running": {}, "held": {}, "suspended": {}}})",
+      R"({{"jobs": {}, "completed": {}, "removed": {}, "idle": {}, "running": {}, "held": {}, "suspended": {}, )"
+      R"("unmaterialized": {}}})",
       counts.total(), counts.completed, counts.removed, counts.idle, counts.running, counts.held,
-      counts.suspended);
+      counts.suspended, counts.unmaterialized);
 }
 
 ClusterSummary summary_of(const classad::Ad& job) {
@@ -105,8 +108,8 @@ std::string Batches::table() const {
             batch.name,
             date_cell(batch.submitted_at),
             count_cell(batch.left_queue + counts.completed + counts.removed),
-            count_cell(counts.running + counts.suspended),
-            count_cell(counts.idle),
+            count_cell(counts.running),
+            count_cell(counts.idle + counts.suspended),
             count_cell(counts.held),
             count_cell(batch.submitted),
             range_cell(batch.first, batch.last)};

@@ -19,7 +19,11 @@ struct QueueCounts {
   std::uint64_t running = 0;
   std::uint64_t held = 0;
   std::uint64_t suspended = 0;
+  /// Not in the queue yet, and so not in the total.
+  std::uint64_t unmaterialized = 0;
+  ClusterId last_cluster;
 
+  /// In order of id. A cluster may come in several parts.
   void add(const ClusterSummary& cluster);
   [[nodiscard]] std::uint64_t total() const {
     return completed + removed + idle + running + held + suspended;

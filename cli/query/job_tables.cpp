@@ -36,10 +36,15 @@ std::string completion_date(const Ad& job) {
   return time ? date_cell(*time) : "";
 }
 
+bool has_slot(const Ad& job) {
+  const std::int64_t status = count_of("JobStatus"_attr, job);
+  return status == static_cast<int>(JobStatus::running) || status == static_cast<int>(JobStatus::suspended);
+}
+
 std::string run_time(const Ad& job) {
   double seconds = amount_of("RemoteWallClockTime"_attr, job);
   const double started = amount_of("JobCurrentStartDate"_attr, job);
-  if (count_of("JobStatus"_attr, job) == static_cast<int>(JobStatus::running) && started > 0) {
+  if (has_slot(job) && started > 0) {
     seconds += static_cast<double>(present().now) - started;
   }
   return duration_cell(classad::Value(seconds).as_integer().value_or(0));
@@ -48,6 +53,11 @@ std::string run_time(const Ad& job) {
 std::string status_letter(const Ad& job) {
   constexpr std::string_view letters = "UIRXCH>S";
   const auto status = static_cast<std::size_t>(count_of("JobStatus"_attr, job));
+  if (status == static_cast<std::size_t>(JobStatus::running)) {
+    const auto is = [&](classad::Name name) { return classad::boolean_of(name, job).value_or(false); };
+    if (is("TransferringOutput"_attr)) return is("TransferQueued"_attr) ? "q>" : " >";
+    if (is("TransferringInput"_attr)) return is("TransferQueued"_attr) ? "<q" : "<";
+  }
   return std::string(status < letters.size() ? letters.substr(status, 1) : unknown_cell);
 }
 
@@ -61,8 +71,12 @@ std::string with_arguments(const std::string& program, const Ad& job) {
   return arguments.empty() ? program : program + ' ' + arguments;
 }
 
+/// A Java job's first argument is its class, and a container with no program runs its image's own.
 std::string command(const Ad& job) {
-  const std::string program = text_of("Cmd"_attr, job);
+  if (count_of("JobUniverse"_attr, job) == static_cast<int>(submit::Universe::java))
+    return with_arguments("java", job);
+  std::string program = text_of("Cmd"_attr, job);
+  if (program.empty()) program = text_of("DockerImage"_attr, job, text_of("ContainerImage"_attr, job));
   return with_arguments(program.substr(program.rfind('/') + 1), job);
 }
 
@@ -94,7 +108,12 @@ std::vector<JobColumn> columns_of(JobView view) {
   const JobColumn ran{{view == JobView::history ? "RUN_TIME  " : "RUN_TIME", 12, Align::right},
                       {"RemoteWallClockTime", "JobStatus", "JobCurrentStartDate"},
                       run_time};
-  const JobColumn status{{"ST"}, {"JobStatus"}, status_letter};
+  const JobColumn status{
+      {"ST"}, {"JobStatus", "TransferringInput", "TransferringOutput", "TransferQueued"}, status_letter};
+  const JobColumn runs{
+      {"CMD"},
+      {"Cmd", "Arguments", "Args", "JobUniverse", "DockerImage", "ContainerImage", "JobDescription"},
+      view == JobView::history ? command : description_or_command};
   switch (view) {
     case JobView::running:
       return {id, owner, submitted, ran, {{"HOST(S)"}, {"RemoteHost"}, text<"RemoteHost">}};
@@ -123,7 +142,7 @@ std::vector<JobColumn> columns_of(JobView view) {
               ran,
               status,
               {{"COMPLETED", 11, Align::right}, {"CompletionDate"}, completion_date},
-              {{"CMD"}, {"Cmd", "Arguments", "Args"}, command}};
+              runs};
     case JobView::all: break;
   }
   return {id,
@@ -133,7 +152,7 @@ std::vector<JobColumn> columns_of(JobView view) {
           status,
           {{"PRI"}, {"JobPrio"}, [](const Ad& job) { return text_of("JobPrio"_attr, job, "0"); }},
           {{"SIZE", 0, Align::right}, {"MemoryUsage", "ImageSize"}, size_in_mebibytes},
-          {{"CMD"}, {"Cmd", "Arguments", "Args", "JobDescription"}, description_or_command}};
+          runs};
 }
 
 Table table_of(const std::vector<JobColumn>& columns) {

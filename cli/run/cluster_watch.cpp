@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "cli/framework/paging.hpp"
+#include "cli/run/hold_policy.hpp"
 #include "cli/run/interruption.hpp"
 #include "cli/run/misfit.hpp"
 #include "messages/collector.hpp"
@@ -39,6 +40,10 @@ Result<> for_each_job(Client& client, Query query, Take take) {
 
 Proc proc_of(const Ad& job) { return static_cast<Proc>(classad::integer_of("ProcId"_attr, job).value_or(0)); }
 
+std::string hold_reason_of(const Ad& job) {
+  return classad::string_of("HoldReason"_attr, job).value_or("no reason was given");
+}
+
 std::string error_file_of(const Ad& job) {
   const std::string file = classad::string_of("Err"_attr, job).value_or("");
   if (file.empty() || file == "/dev/null") return {};
@@ -62,18 +67,42 @@ Result<bool> ClusterWatch::read_events(std::uint32_t wait_ms) {
   return !page->events.empty();
 }
 
-Result<> ClusterWatch::read_holds() {
-  bool any_held = false;
-  auto summarized = for_each_page(node_.client(), SummarizeJobs{jobs_with({})}, [&](const SummaryPage& page) {
-    any_held = std::ranges::any_of(page.clusters, [](const ClusterSummary& part) { return part.held > 0; });
-    return !any_held;
+Result<QueueCounts> ClusterWatch::count_queue() {
+  QueueCounts queued;
+  const auto read = for_each_page(node_.client(), SummarizeJobs{jobs_with({})}, [&](const SummaryPage& page) {
+    for (const ClusterSummary& part : page.clusters) queued.add(part);
+    return true;
   });
-  if (!any_held) return summarized;
-  return for_each_job(node_.client(), QueryJobs{jobs_with(JobStatus::held), Tally::attributes_read()},
-                      [&](const Ad& job) {
-                        tally_.observe(job);
-                        return true;
-                      });
+  return read.map([&] { return queued; });
+}
+
+Result<QueueCounts> ClusterWatch::read_queue() {
+  auto queued = count_queue();
+  if (!queued || queued->held <= counts().held) return queued;
+  const QueryJobs query{jobs_with(JobStatus::held), Tally::attributes_read()};
+  const auto read = for_each_job(node_.client(), query, [&](const Ad& job) {
+    tally_.observe(job);
+    return true;
+  });
+  return read ? queued : fail(read.error());
+}
+
+Result<HoldOutlook> ClusterWatch::hold_outlook() {
+  HoldOutlook outlook;
+  const UnixSeconds now = std::time(nullptr);
+  // What an expression reads comes with it.
+  const QueryJobs query{jobs_with(JobStatus::held),
+                        std::vector<std::string>{"ProcId", "HoldReason", "HoldReasonCode", "PeriodicRelease",
+                                                 "PeriodicRemove"}};
+  const auto read = for_each_job(node_.client(), query, [&](const Ad& job) {
+    if (auto policy = policy_that_lifts(job, now)) {
+      outlook.awaited = AwaitedHold{{cluster_, proc_of(job)}, hold_reason_of(job), std::move(*policy)};
+      return false;
+    }
+    ++outlook.final_holds;
+    return !interrupted();
+  });
+  return read.map([&] { return outlook; });
 }
 
 /// For when events have been lost. The position is found first and the history is read last, so whatever
@@ -82,16 +111,28 @@ Result<> ClusterWatch::recount() {
   Client& client = node_.client();
   const auto position = oldest_position(client, cluster_, read_through_);
   if (!position) return fail(position.error());
-  std::uint64_t seen = 0;
+  const auto before = count_queue();
+  if (!before) return fail(before.error());
+  std::vector<std::string> attributes = Tally::attributes_read();
+  attributes.emplace_back("JobMaterializeDate");
+  std::uint64_t seen = before->unmaterialized;
+  std::optional<Proc> last_materialized;
   const auto observe = [&](const Ad& job) {
     tally_.observe(job);
     ++seen;
+    if (job.find("JobMaterializeDate"_attr) != nullptr)
+      last_materialized = std::max(last_materialized.value_or(0), proc_of(job));
     return true;
   };
-  auto read = for_each_job(client, QueryJobs{jobs_with({}), Tally::attributes_read()}, observe);
+  auto read = for_each_job(client, QueryJobs{jobs_with({}), attributes}, observe);
   const std::uint64_t queued = seen;
-  if (read) read = for_each_job(client, QueryHistory{jobs_with({}), Tally::attributes_read()}, observe);
+  if (read) read = for_each_job(client, QueryHistory{jobs_with({}), attributes}, observe);
   if (!read) return read;
+  if (last_materialized && before->unmaterialized == 0) {
+    // Jobs that are removed before they enter the queue leave no record.
+    tally_.apply({.jobs = {cluster_, *last_materialized + 1, std::numeric_limits<Proc>::max()},
+                  .detail = JobAborted{}});
+  }
   if (counts().unfinished() > queued) {
     return fail(ErrorCode::not_found,
                 fmt::format("the node has no record of some jobs of cluster {}", cluster_.value));
@@ -106,8 +147,7 @@ Result<StuckJobs> ClusterWatch::held_jobs() {
   const QueryJobs query{jobs_with(JobStatus::held),
                         Projection(std::vector<std::string>{"ProcId", "HoldReason"})};
   const auto read = for_each_job(node_.client(), query, [&](const Ad& job) {
-    held.add({cluster_, proc_of(job)},
-             classad::string_of("HoldReason"_attr, job).value_or("no reason was given"));
+    held.add({cluster_, proc_of(job)}, hold_reason_of(job));
     return true;
   });
   return read.map([&] { return held; });
@@ -137,7 +177,8 @@ std::vector<FailedJob> ClusterWatch::failed_jobs() {
   std::vector<FailedJob> failed;
   for (const auto& [proc, exit] : tally_.first_failures()) {
     FailedJob& job = failed.emplace_back(FailedJob{{cluster_, proc}, exit});
-    const auto ad = find_ended(proc, std::vector<std::string>{"Err", "Iwd"});
+    const auto ad = find_ended(proc, std::vector<std::string>{"Err", "Iwd", "ExceptionName"});
+    if (ad) job.exception = classad::string_of("ExceptionName"_attr, *ad).value_or("");
     if (ad) job.error_file = error_file_of(*ad);
     if (!ad) job.error_tail = fail(ad.error());
     if (!job.error_file.empty()) job.error_tail = tail_of(job.error_file);

@@ -1,9 +1,24 @@
 #pragma once
 
+#include "cli/query/batches.hpp"
 #include "cli/run/node_in_use.hpp"
 #include "cli/run/summary.hpp"
 
 namespace kettle::cli {
+
+/// A held job that its own policy will release or remove.
+struct AwaitedHold {
+  JobId job;
+  std::string reason;
+  std::string policy;
+};
+
+/// What their own policies will do about held jobs.
+struct HoldOutlook {
+  /// The first of its kind. The jobs after it have not been looked at.
+  std::optional<AwaitedHold> awaited;
+  std::uint32_t final_holds = 0;
+};
 
 /// Keeps a tally of one cluster up to date, and asks the node about its jobs.
 class ClusterWatch {
@@ -14,9 +29,10 @@ class ClusterWatch {
 
   /// Takes in the next events, waiting up to `wait_ms` for one. False if there were none.
   Result<bool> read_events(std::uint32_t wait_ms);
-  /// Takes in the jobs that were submitted on hold, which no event need report.
-  Result<> read_holds();
+  /// Counts the jobs in the queue, and takes in those that entered it on hold, which no event reports.
+  Result<QueueCounts> read_queue();
 
+  Result<HoldOutlook> hold_outlook();
   Result<StuckJobs> held_jobs();
   Result<std::vector<classad::Ad>> empty_machines();
   /// The idle jobs that fit none of the machines, up to the first that does fit.
@@ -26,6 +42,7 @@ class ClusterWatch {
 
  private:
   [[nodiscard]] JobSelection jobs_with(std::optional<JobStatus> status) const;
+  Result<QueueCounts> count_queue();
   Result<> recount();
   Result<classad::Ad> find_ended(Proc proc, const Projection& attributes);
 

@@ -21,6 +21,8 @@ using Clock = std::chrono::steady_clock;
 constexpr std::uint32_t tick_ms = 200;
 /// Lets events gather, so that a fast run is not slowed by being asked about each job.
 constexpr Duration gathering_time = 10ms;
+/// The least time between two looks at whether the jobs are stuck. Looks that are slow are further apart.
+constexpr Duration look_interval = 500ms;
 /// How long a node that has just started is given to advertise a machine.
 constexpr Duration machine_grace = 10s;
 /// A job that is removed has a while to stop by itself.
@@ -49,7 +51,7 @@ class Follower {
         summary_{submitted.cluster} {}
 
   Result<RunSummary> run() {
-    Result<> outcome = despite_restarts([&] { return watch_.read_holds(); });
+    Result<> outcome = despite_restarts([&] { return watch_.read_queue().map([](const QueueCounts&) {}); });
     if (outcome) outcome = despite_restarts([&] { return wait_for_end(); });
     show(view_.clear());
     if (outcome) outcome = despite_restarts([&] { return summarize(); });
@@ -77,35 +79,59 @@ class Follower {
 
   Result<> wait_for_end() {
     const JobCounts& counts = watch_.counts();
+    const auto is_time_to_look = [&] {
+      return counts.running + counts.suspended == 0 && Clock::now() >= next_look_;
+    };
     while (counts.unfinished() > 0 && !interrupted()) {
-      const bool seems_stuck = counts.running == 0 && counts.idle == summary_.misfits.count();
-      const auto news = watch_.read_events(seems_stuck ? 0 : tick_ms);
+      const auto news = watch_.read_events(counts.idle == 0 && is_time_to_look() ? 0 : tick_ms);
       if (!news) return fail(news.error());
       if (counts.unfinished() > 0) show(view_.update(counts, Clock::now(), terminal_columns()));
       if (*news) {
         summary_.misfits = {};
         if (counts.unfinished() > 0) std::this_thread::sleep_for(gathering_time);
-      } else if (seems_stuck) {
-        break;
-      } else if (auto looked = look_for_misfits(); !looked) {
-        return looked;
+      } else if (is_time_to_look()) {
+        const Instant began = Clock::now();
+        const auto stuck = is_stuck();
+        if (!stuck) return fail(stuck.error());
+        if (*stuck) break;
+        next_look_ = Clock::now() + std::max<Duration>(look_interval, 10 * (Clock::now() - began));
       }
     }
     return {};
   }
 
+  /// Whether every unfinished job is held for good, fits no machine, or is kept out of the queue by a hold or
+  /// by such jobs. The queue changes while it is read, so that is believed only if all the counts agree.
+  Result<bool> is_stuck() {
+    const auto queued = watch_.read_queue();
+    if (!queued) return fail(queued.error());
+    if (queued->idle + queued->held + queued->unmaterialized != watch_.counts().unfinished()) return false;
+    summary_.misfits = {};
+    if (queued->idle > 0) {
+      if (auto looked = look_for_misfits(); !looked) return fail(looked.error());
+      if (summary_.misfits.count() != queued->idle) return false;
+    }
+    const auto holds = watch_.hold_outlook();
+    if (!holds) return fail(holds.error());
+    if (holds->awaited) tell_of(*holds->awaited);
+    return !holds->awaited && holds->final_holds == queued->held && queued->held == watch_.counts().held;
+  }
+
   /// Another pool may gain a machine at any time, so only a temporary node's are final.
   Result<> look_for_misfits() {
-    if (watch_.counts().running > 0 || Clock::now() < next_look_ || !node_.is_temporary()) return {};
+    if (!node_.is_temporary()) return {};
     // A manager that is out of reach offers none. If it is this node that has gone, the next read says so.
     const auto machines = watch_.empty_machines().value_or(std::vector<classad::Ad>());
     if (!machines.empty()) machine_seen_at_ = Clock::now();
     if (machines.empty() && Clock::now() - machine_seen_at_ < machine_grace) return {};
-    auto misfits = watch_.misfits(machines);
-    if (!misfits) return fail(misfits.error());
-    summary_.misfits = std::move(*misfits);
-    next_look_ = Clock::now() + 1s;
-    return {};
+    return watch_.misfits(machines).map([&](StuckJobs misfits) { summary_.misfits = std::move(misfits); });
+  }
+
+  void tell_of(const AwaitedHold& hold) {
+    if (std::exchange(policy_told_, hold.policy) == hold.policy) return;
+    show(view_.clear());
+    console_.note(fmt::format("Job {} is held: {}", to_string(hold.job), hold.reason));
+    console_.note(fmt::format("Waiting for its {}", hold.policy));
   }
 
   Result<> summarize() {
@@ -139,6 +165,7 @@ class Follower {
   ProgressView view_{start_};
   Instant machine_seen_at_ = start_;
   Instant next_look_ = start_;
+  std::string policy_told_;
 };
 
 }  // namespace

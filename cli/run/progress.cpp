@@ -33,6 +33,7 @@ std::string rate_text(double per_second) {
 std::string figures(const JobCounts& counts, std::optional<double> rate) {
   std::string text = fmt::format("{}/{} done, {} running, {} idle, {} failed", counts.done(), counts.total(),
                                  counts.running, counts.idle, counts.failed);
+  if (counts.suspended > 0) text += fmt::format(", {} suspended", counts.suspended);
   if (counts.held > 0) text += fmt::format(", {} held", counts.held);
   if (counts.removed > 0) text += fmt::format(", {} removed", counts.removed);
   if (!rate) return text;

@@ -26,7 +26,9 @@ std::string how_it_ended(const ExitStatus& exit) {
 }
 
 std::string describe(const FailedJob& job) {
-  std::string text = fmt::format("Job {} {}. ", to_string(job.id), how_it_ended(job.exit));
+  const std::string threw =
+      job.exception.empty() ? "" : fmt::format("threw {} and ", printable(job.exception));
+  std::string text = fmt::format("Job {} {}{}. ", to_string(job.id), threw, how_it_ended(job.exit));
   const std::string file = printable(job.error_file);
   if (!job.error_tail) {
     return text +
@@ -83,7 +85,7 @@ std::string verdict(const RunSummary& summary) {
   };
   add(counts.failed, "failed");
   add(counts.held, "held");
-  add(counts.idle + counts.running, summary.interrupted ? "interrupted" : "could not start");
+  add(counts.unfinished() - counts.held, summary.interrupted ? "interrupted" : "could not start");
   add(counts.removed, "removed");
   return text + ".\n";
 }

@@ -15,6 +15,8 @@ struct FailedJob {
   std::string error_file;
   /// The last lines of that file, or why it cannot be read.
   Result<std::vector<std::string>> error_tail;
+  /// The class of the exception that ended a Java job, if one did.
+  std::string exception;
 };
 
 /// Jobs that cannot go on, grouped by the reason. Past the first few reasons they are only counted.

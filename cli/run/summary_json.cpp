@@ -13,6 +13,7 @@ Json json_of(const FailedJob& job) {
   return {{"job", to_string(job.id)},
           {"exit_code", exited != nullptr ? Json(exited->code) : Json()},
           {"signal", killed != nullptr ? Json(killed->signal) : Json()},
+          {"exception", job.exception.empty() ? Json() : Json(job.exception)},
           {"error_file", job.error_file.empty() ? Json() : Json(job.error_file)},
           {"error_tail", job.error_tail && !job.error_file.empty() ? Json(*job.error_tail) : Json()}};
 }
@@ -42,6 +43,7 @@ std::string to_json(const RunSummary& summary) {
                   {"held", counts.held},
                   {"idle", counts.idle},
                   {"running", counts.running},
+                  {"suspended", counts.suspended},
                   {"seconds", summary.seconds},
                   {"interrupted", summary.interrupted},
                   {"still_queued", summary.unfinished_removed ? 0 : counts.unfinished()},

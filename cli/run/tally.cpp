@@ -26,10 +26,11 @@ void Tally::apply(const JobEvent& event) {
   if (std::holds_alternative<JobExecuting>(detail)) {
     move_all_to(Stage::running, event.jobs);
   } else if (std::holds_alternative<JobEvicted>(detail)) {
-    // A running job that is held may be reported evicted afterwards, and stays held.
-    for (Proc proc = event.jobs.first; proc <= event.jobs.last && proc < stages_.size(); ++proc) {
-      if (stages_[proc] == Stage::running) move_to(Stage::idle, proc);
-    }
+    move_started_to(Stage::idle, event.jobs);
+  } else if (std::holds_alternative<JobSuspended>(detail)) {
+    move_started_to(Stage::suspended, event.jobs);
+  } else if (std::holds_alternative<JobContinued>(detail)) {
+    move_started_to(Stage::running, event.jobs);
   } else if (std::holds_alternative<JobReleased>(detail)) {
     move_all_to(Stage::idle, event.jobs);
   } else if (std::holds_alternative<JobHeld>(detail)) {
@@ -48,6 +49,7 @@ void Tally::observe(const classad::Ad& job) {
   if (proc >= stages_.size()) return;
   switch (static_cast<JobStatus>(number_of("JobStatus"_attr, job))) {
     case JobStatus::idle: move_to(Stage::idle, proc); break;
+    case JobStatus::suspended: move_to(Stage::suspended, proc); break;
     case JobStatus::held: move_to(Stage::held, proc); break;
     case JobStatus::removed: move_to(Stage::removed, proc); break;
     case JobStatus::completed: finish(proc, exit_of(job)); break;
@@ -63,6 +65,7 @@ std::uint32_t& Tally::count_of(Stage stage) {
   switch (stage) {
     case Stage::idle: return counts_.idle;
     case Stage::running: return counts_.running;
+    case Stage::suspended: return counts_.suspended;
     case Stage::held: return counts_.held;
     case Stage::succeeded: return counts_.succeeded;
     case Stage::failed: return counts_.failed;
@@ -82,6 +85,12 @@ bool Tally::move_to(Stage stage, Proc proc) {
 
 void Tally::move_all_to(Stage stage, const JobRange& jobs) {
   for (Proc proc = jobs.first; proc <= jobs.last && proc < stages_.size(); ++proc) move_to(stage, proc);
+}
+
+void Tally::move_started_to(Stage stage, const JobRange& jobs) {
+  for (Proc proc = jobs.first; proc <= jobs.last && proc < stages_.size(); ++proc) {
+    if (stages_[proc] == Stage::running || stages_[proc] == Stage::suspended) move_to(stage, proc);
+  }
 }
 
 void Tally::finish(Proc proc, const ExitStatus& exit) {

@@ -11,15 +11,17 @@
 namespace kettle::cli {
 
 struct JobCounts {
+  /// With those that have yet to enter the queue, or whose inputs are on their way.
   std::uint32_t idle = 0;
   std::uint32_t running = 0;
   std::uint32_t held = 0;
   std::uint32_t succeeded = 0;
   std::uint32_t failed = 0;
   std::uint32_t removed = 0;
+  std::uint32_t suspended = 0;
   bool operator==(const JobCounts&) const = default;
   [[nodiscard]] std::uint32_t done() const { return succeeded + failed + removed; }
-  [[nodiscard]] std::uint32_t unfinished() const { return idle + running + held; }
+  [[nodiscard]] std::uint32_t unfinished() const { return idle + running + suspended + held; }
   [[nodiscard]] std::uint32_t total() const { return done() + unfinished(); }
 };
 
@@ -43,12 +45,14 @@ class Tally {
   [[nodiscard]] const std::map<Proc, ExitStatus>& first_failures() const { return first_failures_; }
 
  private:
-  enum class Stage : std::uint8_t { idle, running, held, succeeded, failed, removed };
+  enum class Stage : std::uint8_t { idle, running, suspended, held, succeeded, failed, removed };
 
   std::uint32_t& count_of(Stage stage);
   /// False if the job has ended already.
   bool move_to(Stage stage, Proc proc);
   void move_all_to(Stage stage, const JobRange& jobs);
+  /// Moves only the jobs that are running or suspended. One that is held may be reported on afterwards.
+  void move_started_to(Stage stage, const JobRange& jobs);
   void finish(Proc proc, const ExitStatus& exit);
 
   SuccessCode success_code_;

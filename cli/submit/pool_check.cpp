@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "cli/framework/paging.hpp"
@@ -22,6 +23,28 @@ std::string in_units(std::int64_t kib) {
   std::string_view units = "GTPEZ";
   for (amount /= step; amount >= step && units.size() > 1; amount /= step) units.remove_prefix(1);
   return fmt::format("{:.4g} {}B", amount, units.front());
+}
+
+/// Says in plain words what a clause that submission adds is about.
+std::string unmet_clause(const classad::Expr& clause) {
+  constexpr auto features = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"TARGET.HasJava", "has Java"},
+      {"TARGET.HasContainer", "has a container runtime (Apptainer, Podman or Docker)"},
+      {"TARGET.HasDocker", "has a container runtime for docker_image"},
+      {"TARGET.HasDockerURL", "has a container runtime for a docker:// image"},
+      {"TARGET.HasSIF", "has Apptainer, which a .sif image needs"},
+      {"TARGET.HasSandboxImage", "has a container runtime for an image that is a folder"},
+  });
+  const std::string text = to_text(clause);
+  for (const auto& [requirement, meaning] : features) {
+    if (text == requirement) return fmt::format("no machine {}", meaning);
+  }
+  constexpr std::string_view before_scheme = "stringListIMember(\"";
+  if (text.starts_with(before_scheme) && text.ends_with("TARGET.HasFileTransferPluginMethods)")) {
+    const std::string rest = text.substr(before_scheme.size());
+    return fmt::format("no machine can transfer {}:// URLs", rest.substr(0, rest.find('"')));
+  }
+  return "no machine meets the requirement `" + text + "`";
 }
 
 /// How one resource's request has fared.
@@ -96,9 +119,8 @@ class Trial {
       add(job_->gpus_place,
           too_much("request_gpus", std::to_string(gpus_.asked), std::to_string(gpus_.largest)));
     if (all.empty()) {
-      add(job_->requirements_place,
-          unmet_.empty() ? "no one machine meets all the requests and requirements"
-                         : "no machine meets the requirement `" + to_text(unmet_.front()) + "`");
+      add(job_->requirements_place, unmet_.empty() ? "no one machine meets all the requests and requirements"
+                                                   : unmet_clause(unmet_.front()));
     }
     return all;
   }

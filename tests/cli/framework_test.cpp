@@ -142,8 +142,8 @@ TEST_F(Program, ToolsCanReadTheVersion) {
 }
 
 TEST_F(Program, WithNoNodeUpACommandSaysHowToStartOne) {
-  for (const std::string verb :
-       {"q", "status", "history", "rm 1", "hold 1", "release 1", "qedit 1 A 1", "prio +1 1", "tail 1.0"}) {
+  for (const std::string verb : {"q", "status", "history", "rm 1", "hold 1", "release 1", "qedit 1 A 1",
+                                 "prio +1 1", "tail 1.0", "suspend 1", "continue 1", "vacate_job -f 1"}) {
     const auto outcome = shell.run("kettle " + verb);
     EXPECT_EQ(outcome.status, 1) << verb;
     EXPECT_EQ(outcome.out, "") << verb;
@@ -173,6 +173,27 @@ TEST_F(Program, AnActionThatCouldMeanMoreJobsThanIntendedIsRefused) {
     const auto outcome = shell.run("kettle " + words);
     EXPECT_EQ(outcome.status, 1) << words;
     EXPECT_THAT(outcome.err, HasSubstr(message)) << words;
+  }
+}
+
+TEST_F(Program, ChirpSaysWhatIsWrongWithACall) {
+  const std::string in_job = "_KETTLE_JOB_SOCKET=$PWD/absent _KETTLE_JOB_KEY=";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"condor_chirp get_job_attr A", "only inside a running job"},
+      {"env -i '" KETTLE_BUILD_DIR "/libexec/kettle/condor_chirp' ulog '-- done --'",
+       "only inside a running job"},
+      {"kettle chirp", "name a command"},
+      {"condor_chirp put -mode wa here there", "put is not supported"},
+      {"condor_chirp set_job_atr A 1", "did you mean set_job_attr?"},
+      {"condor_chirp set_job_attr A 1 + 2", "set_job_attr takes NAME EXPR"},
+      {"condor_chirp ulog " + std::string(20'000, 'x'), "at most 16384 bytes"},
+      {in_job + "7 condor_chirp ulog a", "not what the job was given"},
+      {in_job + "7.0 condor_chirp ulog a", "cannot reach the job's worker"},
+  };
+  for (const auto& [line, message] : cases) {
+    const auto outcome = shell.run(line);
+    EXPECT_EQ(outcome.status, 255) << message;
+    EXPECT_THAT(outcome.err, HasSubstr(message));
   }
 }
 

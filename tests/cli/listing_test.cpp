@@ -49,11 +49,12 @@ Total for query: 6 jobs; 0 completed, 0 removed, 3 idle, 2 running, 1 held, 0 su
 
 TEST_F(Listing, TheQueuesTotalsComeAsJsonToo) {
   for (const std::string form : {"-json", "-jsonl", "-long:json"}) {
-    EXPECT_EQ(kettle("q -jobads jobs.ads bo -totals " + form),
-              R"({"query": {"jobs": 2, "completed": 0, "removed": 0, "idle": 1, "running": 1, "held": 0, )"
-              R"("suspended": 0}, "all_users": {"jobs": 6, "completed": 0, "removed": 0, "idle": 3, )"
-              R"("running": 2, "held": 1, "suspended": 0}})"
-              "\n");
+    EXPECT_EQ(
+        kettle("q -jobads jobs.ads bo -totals " + form),
+        R"({"query": {"jobs": 2, "completed": 0, "removed": 0, "idle": 1, "running": 1, "held": 0, )"
+        R"("suspended": 0, "unmaterialized": 0}, "all_users": {"jobs": 6, "completed": 0, "removed": 0, "idle": 3, )"
+        R"("running": 2, "held": 1, "suspended": 0, "unmaterialized": 0}})"
+        "\n");
   }
 }
 
@@ -82,6 +83,26 @@ Total for query: 2 jobs; 0 completed, 0 removed, 1 idle, 1 running, 0 held, 0 su
   EXPECT_THAT(queue("-hold"), HasSubstr(R"( ID      OWNER          HELD_SINCE  CODE/SUB HOLD_REASON
  101.2   ada            ?             13     cannot read "c.fa"
 )"));
+}
+
+TEST_F(Listing, AJobsRowShowsItsTransfersAndWhatItRuns) {
+  const Cases cases{
+      {"TransferringInput = true", " <  0    0.0 y A\n"},
+      {"TransferringInput = true\nTransferQueued = true", " <q 0    0.0 y A\n"},
+      {"TransferringOutput = true", "  > 0    0.0 y A\n"},
+      {"TransferringOutput = true\nTransferQueued = true", " q> 0    0.0 y A\n"},
+      {"TransferringInput = true\nJobStatus = 5", " H  0    0.0 y A\n"},
+      {"JobStatus = 7", " S  0    0.0 y A\n"},
+      {"JobUniverse = 10", " R  0    0.0 java A\n"},
+      {"DockerImage = \"debian\"", " R  0    0.0 y A\n"},
+      {"DockerImage = \"library/debian:12\"\nCmd = \"\"", " R  0    0.0 debian:12 A\n"},
+      {"ContainerImage = \"tools.sif\"\nCmd = \"\"", " R  0    0.0 tools.sif A\n"},
+  };
+  for (const auto& [attributes, row_end] : cases) {
+    work.write("jobs.ads",
+               "ClusterId = 1\nProcId = 0\nJobStatus = 2\nCmd = \"/x/y\"\nArgs = \"A\"\n" + attributes);
+    EXPECT_THAT(queue("-nobatch"), HasSubstr(row_end)) << attributes;
+  }
 }
 
 TEST_F(Listing, StatusEndsWithASummaryByPlatform) {

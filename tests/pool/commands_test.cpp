@@ -54,6 +54,41 @@ TEST_F(Commands, HoldReleaseAndRemoveReportAsHTCondorsDo) {
   EXPECT_EQ(node.must("condor_history 1 -af JobStatus"), "3\n3\n3\n3\n");
 }
 
+TEST_F(Commands, SuspendContinueAndVacateReportAsHTCondorsDo) {
+  submit("executable = /bin/sleep\narguments = 600\nrequirements = ProcId == 0\nqueue 2");
+  node.await("grep -c ^001 job.log", "1\n");
+  EXPECT_EQ(said("condor_suspend 1.1"), "1 Job 1.1 not running to be suspended\n");
+  EXPECT_EQ(said("condor_continue 1.0"), "1 Job 1.0 not running to be continued\n");
+  EXPECT_EQ(said("condor_vacate_job -fast 1.1"), "1 Job 1.1 not running to be fast-vacated\n");
+  EXPECT_EQ(said("condor_vacate_job 9.0"), "1 Job 9.0 not found\n");
+  EXPECT_EQ(said("condor_suspend 1"), "0 All jobs in cluster 1 have been suspended\n");
+  node.await("condor_q -af JobStatus", "7\n1\n");
+  EXPECT_THAT(node.must("condor_q"), ContainsRegex(R"( _ +_ +2 +2 1\.0-1)"));
+  EXPECT_EQ(said("kettle continue --json 1"), "0 {\"changed\": 1, \"wrong_state\": 1, \"denied\": 0}\n");
+  node.await("condor_q -af JobStatus", "2\n1\n");
+  EXPECT_EQ(said("condor_vacate_job 1.0"), "0 Job 1.0 vacated\n");
+  node.await("grep -c ^001 job.log", "2\n");
+  EXPECT_EQ(said("condor_vacate_job -f 1.0"), "0 Job 1.0 fast-vacated\n");
+  node.await("grep '^0.. (001.000' job.log | cut -c1-3 | xargs", "000 001 010 011 004 001 004 001\n");
+}
+
+TEST_F(Commands, JobsThatHaveYetToEnterTheQueueAreCountedAndWaitedFor) {
+  submit("max_materialize = 2\nrequirements = ProcId > 1\nqueue 7");
+  const std::string table = node.must("kettle q");
+  EXPECT_THAT(table, ContainsRegex(R"( _ +_ +2 +7 1\.0-1)"));
+  EXPECT_THAT(table, HasSubstr("because of max_materialize or max_idle: 5\n"));
+  Command waiter = node.start("kettle wait --json job.log");
+  node.must("kettle rm 1.0 1.1");
+  EXPECT_EQ(waiter.wait().out, "{\"done\": true, \"ended\": 7, \"unfinished\": 0}\n");
+}
+
+TEST_F(Commands, SubmitSaysWhenNoMachineCanFetchAScheme) {
+  work.write("job.sub",
+             "executable = /bin/true\nshould_transfer_files = YES\ntransfer_input_files = "
+             "teapot://pot/tea\nqueue\n");
+  EXPECT_THAT(node.run("kettle submit job.sub").err, HasSubstr("no machine can transfer teapot:// URLs"));
+}
+
 TEST_F(Commands, EditsAndPrioritiesShowInTheQueue) {
   submit_idle(3);
   EXPECT_EQ(said(R"(condor_qedit 1.0 1.2 Twice='2 * Once' Once -4)"),

@@ -31,6 +31,15 @@ class KettleRun : public ::testing::Test {
     return eventually([&] { return lines_of(work.read("pids")).size() >= jobs; });
   }
 
+  /// This is what some hundred thousand later events would do.
+  void drop_old_events() const {
+    node.down();
+    node.must(R"sh(python3 -c 'import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript("""
+      UPDATE progress SET dropped_through = (SELECT max(number) - 1 FROM events);
+      DELETE FROM events WHERE number <= (SELECT dropped_through FROM progress);""")' $KETTLE_HOME/kettle.db)sh");
+    node.up();
+  }
+
   void expect_no_node_and_no_job_left() const {
     EXPECT_EQ(node.pid(), std::nullopt);
     node.up("--cpus 0");
@@ -116,6 +125,68 @@ TEST_F(KettleRun, HeldJobsAreReportedOnceTheOthersHaveFinished) {
   EXPECT_THAT(outcome.out, HasSubstr("Job 1.4 and 1 more are held"));
   EXPECT_THAT(outcome.out, HasSubstr("3 of 6 jobs succeeded"));
   expect_no_node_and_no_job_left();
+}
+
+TEST_F(KettleRun, ItWaitsForAHoldThatThePolicyWillLiftAndSaysSo) {
+  describe("[ -e go ]",
+           "on_exit_hold = ExitCode != 0\nperiodic_release = time() - EnteredCurrentStatus > Rest\n+Rest = "
+           "3600\nqueue");
+  Command run = node.start("exec kettle run job.sub");
+  ASSERT_TRUE(
+      eventually([&] { return count_of("Waiting for its periodic_release = time() - ", run.err()) > 0; }));
+  node.must("touch go && kettle qedit 1 Rest 0");
+  const Outcome outcome = run.wait();
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(count_of("Job 1.0 is held: ", outcome.err), 1U);
+}
+
+TEST_F(KettleRun, ItEndsOnceThePolicyHasNoMoreReleasesToGive) {
+  describe(
+      "echo >>runs; false",
+      "on_exit_hold = true\nperiodic_release = time() >= EnteredCurrentStatus && NumJobStarts < 3\nqueue");
+  const Outcome outcome = node.run("kettle run job.sub");
+  EXPECT_THAT(outcome.out, HasSubstr("Job 1.0 is held")) << outcome;
+  EXPECT_EQ(work.read("runs"), "\n\n\n");
+  expect_no_node_and_no_job_left();
+}
+
+TEST_F(KettleRun, ItWaitsForASuspendedJob) {
+  describe_gated(1);
+  Command run = node.start("exec kettle run job.sub");
+  ASSERT_TRUE(started(1));
+  node.await("kettle suspend 1.0", "Job 1.0 suspended\n");
+  ASSERT_TRUE(eventually([&] { return count_of("1 suspended", run.err()) > 0; }));
+  node.must("touch go.1 && kettle continue 1");
+  EXPECT_EQ(run.wait().status, 0);
+}
+
+TEST_F(KettleRun, ItFollowsJobsThatEnterTheQueueLateOrStayInIt) {
+  describe("[ $1 != 7 ]", "max_idle = 2\nleave_in_queue = ProcId == 7\nerror = err.$(Process)\nqueue 20");
+  const Outcome outcome = node.run("kettle run job.sub");
+  EXPECT_THAT(outcome.out, HasSubstr("Job 1.7 exited with code 1. Its standard error, ")) << outcome;
+  EXPECT_THAT(outcome.out, HasSubstr("19 of 20 jobs succeeded"));
+  EXPECT_THAT(outcome.err, Not(HasSubstr("is queued in")));
+}
+
+TEST_F(KettleRun, ItDoesNotWaitForJobsThatStuckOnesKeepOutOfTheQueue) {
+  for (const std::string stuck : {"hold = true", "request_cpus = 3"}) {
+    describe("true", "max_materialize = 2\nqueue 3\n" + stuck + "\nqueue 7");
+    const Outcome outcome = node.run("kettle run job.sub --cpus 2");
+    EXPECT_THAT(outcome.out, HasSubstr("Job 1.3 and 1 more ")) << outcome;
+    EXPECT_THAT(outcome.out, HasSubstr("Removed the 7 jobs that had not finished.\n3 of 10 jobs succeeded"));
+    expect_no_node_and_no_job_left();
+    node.down();
+    std::filesystem::remove_all(node.home().folder());
+  }
+}
+
+TEST_F(KettleRun, ItEndsIfTheClusterIsRemovedBeforeAllItsJobsAreInTheQueue) {
+  describe("touch started; exec sleep 600", "max_materialize = 1\nqueue 9");
+  Command run = node.start("exec kettle run job.sub");
+  node.await("test -e started && kettle rm --json 1 >/dev/null", "");
+  const Outcome outcome = run.wait();
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.out, HasSubstr("9 removed"));
 }
 
 TEST_F(KettleRun, HeldJobsStayOnANodeThatStays) {
@@ -254,17 +325,25 @@ TEST_F(KettleRun, ItCountsAgainIfEventsAreDroppedBeforeItReadsThem) {
   run.signal(SIGSTOP);
   work.write("go", "");
   node.await("kettle q -af ProcId", "20\n");
-  node.down();
-  // This is what some hundred thousand later events would do.
-  node.must(R"sh(python3 -c 'import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript("""
-    UPDATE progress SET dropped_through = (SELECT max(number) - 1 FROM events);
-    DELETE FROM events WHERE number <= (SELECT dropped_through FROM progress);""")' $KETTLE_HOME/kettle.db)sh");
-  node.up();
+  drop_old_events();
   node.must("kettle release 1");
   run.signal(SIGCONT);
   const Outcome outcome = run.wait();
   EXPECT_THAT(outcome.out, HasSubstr("Job 1.17 exited with code 1")) << outcome;
   EXPECT_THAT(outcome.out, HasSubstr("20 of 21 jobs succeeded"));
+}
+
+TEST_F(KettleRun, WhenItCountsAgainItAllowsForJobsThatNeverEnteredTheQueue) {
+  node.up();
+  describe("true", "max_materialize = 2\nrequirements = false\nqueue 9");
+  Command run = node.start("exec kettle run job.sub");
+  ASSERT_TRUE(eventually([&] { return count_of("9 idle", run.err()) > 0; }));
+  run.signal(SIGSTOP);
+  node.must("kettle rm 1.0 && kettle rm 1 && kettle submit job.sub");
+  drop_old_events();
+  run.signal(SIGCONT);
+  const Outcome outcome = run.wait();
+  EXPECT_THAT(outcome.out, HasSubstr("9 removed")) << outcome;
 }
 
 TEST_F(KettleRun, ItWaitsForAnotherNodeToBeRestarted) {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
+#include "cli/run/hold_policy.hpp"
 #include "cli/run/misfit.hpp"
 #include "cli/run/progress.hpp"
 #include "cli/run/summary.hpp"
@@ -44,6 +45,43 @@ TEST(Tally, FollowsJobsThroughEventsThatCoverRanges) {
   EXPECT_EQ(tally.counts(), (JobCounts{.idle = 600, .held = 399, .succeeded = 1}));
   tally.apply(event(0, std::numeric_limits<Proc>::max(), JobAborted{}));
   EXPECT_EQ(tally.counts(), (JobCounts{.succeeded = 1, .removed = 999}));
+}
+
+TEST(Tally, FollowsSuspensionsAndJobsThatAreStoppedBeforeTheyExecute) {
+  Tally tally(6);
+  tally.apply(event(0, 3, JobExecuting{}));
+  tally.apply(event(0, 3, JobSuspended{}));
+  tally.apply(event(1, 1, JobContinued{}));
+  tally.apply(event(2, 2, JobEvicted{}));
+  tally.apply(event(3, 4, JobHeld{}));
+  tally.apply(event(3, 3, JobContinued{}));
+  tally.apply(event(5, 5, JobEvicted{}));
+  EXPECT_EQ(tally.counts(), (JobCounts{.idle = 2, .running = 1, .held = 2, .suspended = 1}));
+  EXPECT_THAT(ProgressView(start).update(tally.counts(), start, 0), EndsWith(", 1 suspended, 2 held\n"));
+}
+
+TEST(HoldPolicy, AHoldIsFinalUnlessAnExpressionWillComeTrue) {
+  constexpr UnixSeconds now = 1'700'000'000;
+  const auto lifts = [](const char* name, const char* policy, const char* code = "13") {
+    return policy_that_lifts(ad_of({{"JobStatus", "5"},
+                                    {"HoldReasonCode", code},
+                                    {"NumJobStarts", "3"},
+                                    {"Held", "time() - 1699999990"},
+                                    {name, policy}}),
+                             now);
+  };
+  for (const char* policy :
+       {"true", "Held > 60", "Held > 30 * 86400 && NumJobStarts < 5", "Held > 600 && Held < 900",
+        "time() % 60 == 0", "random(10) == 0", "NumJobStarts < 3 || Held > 3600"}) {
+    EXPECT_TRUE(lifts("PeriodicRelease", policy)) << policy;
+  }
+  for (const char* policy : {"false", "Unset", "NumJobStarts < 3", "Held > 60 && NumJobStarts < 3",
+                             "Held < 5", "time() - Unset > 60", "JobStatus == 2 && Held > 60",
+                             "Held > 60 && HoldReasonCode == 12 || Held > 600 && HoldReasonCode == 34"}) {
+    EXPECT_EQ(lifts("PeriodicRelease", policy), std::nullopt) << policy;
+  }
+  EXPECT_EQ(lifts("PeriodicRelease", "true", "1"), std::nullopt);
+  EXPECT_EQ(lifts("PeriodicRemove", "Held > 60", "1"), "periodic_remove = Held > 60");
 }
 
 TEST(Tally, AJobFailsByASignalOrByAnyCodeButItsSuccessCode) {
@@ -188,6 +226,13 @@ Removed the 4 jobs that had not finished.
 2 of 12 jobs succeeded in 12s, 6 failed, 3 held, 1 could not start.
 )");
   EXPECT_EQ(to_text({cluster, {.succeeded = 1}, 0.2}), "1 of 1 job succeeded in 0.2s.\n");
+}
+
+TEST(Summary, NamesTheExceptionOfAJavaJob) {
+  RunSummary summary{cluster, {.failed = 1}};
+  summary.failed = {{.id = {cluster, 0}, .exit = ExitedWith{1}, .exception = "java.io.IOException"}};
+  EXPECT_THAT(to_text(summary), StartsWith("Job 7.0 threw java.io.IOException and exited with code 1. "));
+  EXPECT_THAT(to_json(summary), HasSubstr(R"("exception": "java.io.IOException")"));
 }
 
 TEST(Summary, ReasonsPastTheFirstFewAreOnlyCounted) {
