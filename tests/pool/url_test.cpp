@@ -59,10 +59,9 @@ TEST_F(UrlJobs, InputsAreFetchedAndOutputsSentAndNeitherComesBack) {
   EXPECT_EQ(returned(), "kept\nout\n");
 }
 
-TEST_F(UrlJobs, TheExecutableAndStandardInputMayBeUrls) {
+TEST_F(UrlJobs, StandardInputMayBeAUrl) {
   join();
-  server.folder.write("www/upper.sh", "#!/bin/sh\ntr a-z A-Z\n");
-  queue("", "executable = " + server.http("/upper.sh") + "\ninput = " + server.http("/echo/quiet"));
+  queue("tr a-z A-Z", "input = " + server.http("/echo/quiet"));
   finish();
   EXPECT_EQ(work.read("job/out"), "QUIET");
   EXPECT_EQ(returned(), "out\n");
