@@ -6,9 +6,13 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 #include <map>
 
+#include "actors/slot/container.hpp"
+#include "actors/slot/java.hpp"
 #include "config/submit/job_text.hpp"
+#include "messages/chirp.hpp"
 #include "messages/text.hpp"
 
 namespace kettle {
@@ -21,20 +25,26 @@ constexpr std::array thread_variables{
     "NUMEXPR_NUM_THREADS", "OMP_NUM_THREADS",  "OMP_THREAD_LIMIT",  "OPENBLAS_NUM_THREADS",
     "PYTHON_CPU_COUNT",    "ROOT_MAX_THREADS", "TF_NUM_THREADS",    "TF_LOOP_PARALLEL_ITERATIONS"};
 
-std::vector<std::string> environment_for(const submit::NamedValues& own, const classad::Ad& slot,
-                                         const ProcessPaths& paths, const std::filesystem::path& sandbox) {
+std::vector<std::string> environment_for(const submit::NamedValues& own, const JobPlace& place,
+                                         const JobView& view) {
   std::map<std::string_view, std::string> variables;
-  const std::string cores = std::to_string(classad::integer_of("Cpus"_attr, slot).value_or(1));
+  const std::string cores = std::to_string(classad::integer_of("Cpus"_attr, place.slot).value_or(1));
   for (const char* name : thread_variables) variables[name] = cores;
-  for (const char* name : {"TMPDIR", "TEMP", "TMP"}) variables[name] = sandbox;
+  for (const char* name : {"TMPDIR", "TEMP", "TMP"}) variables[name] = view.sandbox;
   variables["BATCH_SYSTEM"] = "HTCondor";
   for (const auto& [name, value] : own) variables[name] = value;
 
-  variables["_CONDOR_SLOT"] = fmt::format("slot1_{}", classad::integer_of("DSlotId"_attr, slot).value_or(0));
-  variables["_CONDOR_SCRATCH_DIR"] = sandbox;
-  variables["_CONDOR_JOB_IWD"] = paths.folder;
-  variables["_CONDOR_JOB_AD"] = sandbox.native() + "/.job.ad";
-  variables["_CONDOR_MACHINE_AD"] = sandbox.native() + "/.machine.ad";
+  variables["_CONDOR_SLOT"] =
+      fmt::format("slot1_{}", classad::integer_of("DSlotId"_attr, place.slot).value_or(0));
+  variables["_CONDOR_SCRATCH_DIR"] = view.sandbox;
+  variables["_CONDOR_JOB_IWD"] = view.folder;
+  variables["_CONDOR_JOB_AD"] = view.sandbox.native() + "/.job.ad";
+  variables["_CONDOR_MACHINE_AD"] = view.sandbox.native() + "/.machine.ad";
+  variables[job_socket_variable] = place.tools.job_socket;
+  variables[job_key_variable] = place.key;
+  variables["KETTLE_CHIRP"] = place.tools.chirp;
+  variables.erase(sandbox_variable);
+  if (view.sandbox.native() != place.sandbox.native()) variables[sandbox_variable] = place.sandbox;
 
   std::vector<std::string> environment;
   environment.reserve(variables.size());
@@ -42,43 +52,39 @@ std::vector<std::string> environment_for(const submit::NamedValues& own, const c
   return environment;
 }
 
-int signal_named(std::string_view name) {
-  static constexpr std::array<std::pair<std::string_view, int>, 13> signals{{{"SIGHUP", SIGHUP},
-                                                                             {"SIGINT", SIGINT},
-                                                                             {"SIGQUIT", SIGQUIT},
-                                                                             {"SIGABRT", SIGABRT},
-                                                                             {"SIGKILL", SIGKILL},
-                                                                             {"SIGUSR1", SIGUSR1},
-                                                                             {"SIGUSR2", SIGUSR2},
-                                                                             {"SIGPIPE", SIGPIPE},
-                                                                             {"SIGALRM", SIGALRM},
-                                                                             {"SIGCONT", SIGCONT},
-                                                                             {"SIGSTOP", SIGSTOP},
-                                                                             {"SIGTSTP", SIGTSTP},
-                                                                             {"SIGXCPU", SIGXCPU}}};
-  for (const auto& [known, number] : signals) {
-    if (equal_ignoring_case(known, name)) return number;
+std::optional<int> signal_in(classad::Name attribute, const classad::Ad& job) {
+  const classad::Value value = classad::evaluate(attribute, job);
+  if (const auto number = value.as_integer(); number && *number > 0 && *number < NSIG)
+    return static_cast<int>(*number);
+  const std::string_view name = value.as_string().value_or("");
+  // The C library knows this one as SIGPOLL.
+  if (equal_ignoring_case(name, "SIGIO")) return SIGIO;
+  for (int signal = 1; signal < NSIG; ++signal) {
+    const char* known = ::sigabbrev_np(signal);
+    if (known != nullptr && equal_ignoring_case(std::string("SIG") + known, name)) return signal;
   }
-  return SIGTERM;
+  return std::nullopt;
 }
 
 }  // namespace
 
-Result<ProcessSpec> process_spec(const classad::Ad& job, const classad::Ad& slot, const ProcessPaths& paths,
-                                 const std::filesystem::path& sandbox, const Account& account) {
-  auto arguments = submit::arguments_of(job);
+Result<ProcessSpec> process_spec(const JobPlace& place) {
+  auto arguments = submit::arguments_of(place.job);
   if (!arguments) return fail(arguments.error());
-  const auto environment = submit::environment_of(job);
+  const auto environment = submit::environment_of(place.job);
   if (!environment) return fail(environment.error());
+  const ProcessPaths& paths = place.paths;
+  const bool is_contained = runs_in_container(place.job);
+  const auto view = is_contained ? view_in_container(place) : JobView{place.sandbox, paths.folder};
+  if (!view) return fail(view.error());
+
   arguments->insert(arguments->begin(), paths.program);
-  return ProcessSpec{paths.program,
-                     std::move(*arguments),
-                     environment_for(*environment, slot, paths, sandbox),
-                     paths.folder,
-                     paths.input,
-                     paths.output,
-                     paths.error,
-                     account};
+  ProcessSpec spec{paths.program, std::move(*arguments), environment_for(*environment, place, *view),
+                   paths.folder,  paths.input,           paths.output,
+                   paths.error,   place.account};
+  if (is_contained) return in_container(std::move(spec), place, *view);
+  if (is_java(place.job)) return in_jvm(std::move(spec), place);
+  return spec;
 }
 
 Hold hold_for(const LaunchFailed& failure, const ProcessPaths& paths, const NodeName& machine) {
@@ -101,14 +107,18 @@ Hold hold_for(const LaunchFailed& failure, const ProcessPaths& paths, const Node
   return made;
 }
 
-StopProcess soft_kill(const classad::Ad& job, Duration longest_grace) {
-  const classad::Value named = classad::evaluate("KillSig"_attr, job);
-  const std::int64_t signal = named.as_integer().value_or(signal_named(named.as_string().value_or("")));
+StopProcess soft_kill(const classad::Ad& job, StopCause cause, Duration longest_grace) {
+  if (cause == StopCause::kill) return {SIGKILL, Duration::zero()};
+  std::optional<int> signal;
+  if (cause == StopCause::remove) signal = signal_in("RemoveKillSig"_attr, job);
+  if (cause == StopCause::hold) signal = signal_in("HoldKillSig"_attr, job);
+  if (!signal) signal = signal_in("KillSig"_attr, job);
+
   const double longest = std::chrono::duration<double>(longest_grace).count();
-  const double asked = classad::real_of("JobMaxVacateTime"_attr, job).value_or(longest);
+  const double asked = classad::real_of("JobMaxVacateTime"_attr, job)
+                           .value_or(classad::real_of("KillSigTimeout"_attr, job).value_or(longest));
   const std::chrono::duration<double> grace(asked >= 0 && asked < longest ? asked : longest);
-  return {signal > 0 && signal < NSIG ? static_cast<std::int32_t>(signal) : SIGTERM,
-          std::chrono::duration_cast<Duration>(grace)};
+  return {signal.value_or(SIGTERM), std::chrono::duration_cast<Duration>(grace)};
 }
 
 }  // namespace kettle

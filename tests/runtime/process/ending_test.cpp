@@ -1,6 +1,8 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <map>
+
 #include "runtime/files/io.hpp"
 #include "runtime/process/leftovers.hpp"
 #include "tests/runtime/process/launcher_fixture.hpp"
@@ -95,6 +97,99 @@ TEST_P(EndingATree, NothingOutlivesTheGrace) {
   EXPECT_TRUE(witness.all_have_gone());
   EXPECT_EQ(signal_of(ended), SIGKILL);
   EXPECT_EQ(ended.cause, EndCause::stopped);
+}
+
+/// The processes below `ancestor` that are alive, each with whether it is awake.
+std::map<pid_t, bool> descendants_of(pid_t ancestor) {
+  std::map<pid_t, bool> found;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const auto process = platform::find_process(std::atoi(entry.path().filename().c_str()));
+    auto above = process;
+    while (above && above->parent != ancestor) above = platform::find_process(above->parent);
+    if (above && !process->is_zombie) found[process->pid] = process->is_awake;
+  }
+  return found;
+}
+
+TEST_P(EndingATree, APauseStopsAllOfItUntilItIsLetGoOn) {
+  const pid_t keeper = parent_of(start_watched(std::string(GetParam().script) + "\nsleep 60"));
+  send(PauseProcess{true});
+  const auto paused = receive<ProcessPaused>();
+  const auto stopped = descendants_of(keeper);
+  EXPECT_TRUE(paused.paused);
+  EXPECT_EQ(paused.process_count, stopped.size());
+  EXPECT_THAT(stopped, ::testing::Each(::testing::Pair(::testing::_, false)));
+
+  send(PauseProcess{false});
+  const auto resumed = receive<ProcessPaused>();
+  EXPECT_FALSE(resumed.paused);
+  EXPECT_EQ(resumed.process_count, stopped.size());
+  EXPECT_TRUE(comes_true([&] { return descendants_of(keeper) != stopped; }));
+
+  send(PauseProcess{true});
+  receive<ProcessPaused>();
+  send(StopProcess{SIGKILL, 0s});
+  receive<ProcessEnded>();
+  EXPECT_TRUE(witness.all_have_gone());
+}
+
+TEST_F(Ending, AStopLetsAllOfAPausedTreeCleanUp) {
+  start_watched(
+      "mkfifo f; setsid sh -c 'echo ready; cat f' & trap 'echo bye >f; wait; exit 5' TERM; echo ready; wait");
+  witness.read_line();
+  send(PauseProcess{true});
+  receive<ProcessPaused>();
+  send(StopProcess{SIGTERM, 1h});
+  send(PauseProcess{true});
+  EXPECT_EQ(exit_code(receive<ProcessEnded>()), 5);
+  EXPECT_EQ(witness.read_line(), "bye");
+}
+
+TEST_F(Ending, APausedTreeStillLosesItsLease) {
+  start_watched(spreading_job, 2s);
+  send(PauseProcess{true});
+  receive<ProcessPaused>();
+  EXPECT_EQ(receive<ProcessEnded>().cause, EndCause::lease_expired);
+  EXPECT_TRUE(witness.all_have_gone());
+}
+
+class EndingAnEngineClient : public Ending {
+ protected:
+  /// Its cleanup adds a line to the file `cleaned`.
+  ProcessSpec client(const std::string& text) {
+    ProcessSpec spec = watched(text);
+    spec.engine = {.settings = "ready\n",
+                   .cleanup = {"sh", "-c", "echo $0 >>$1", "once", folder / "cleaned"}};
+    return spec;
+  }
+};
+
+TEST_F(EndingAnEngineClient, TheCleanupHasRunWhenTheJobsOwnEndIsReported) {
+  EXPECT_EQ(exit_code(run(client("exit 9"))), 9);
+  EXPECT_EQ(exit_code(run(script("exit 3"))), 3);
+  EXPECT_EQ(folder.read("cleaned"), "once\n");
+}
+
+TEST_F(EndingAnEngineClient, ItIsNotPausedAndIsCleanedUpAfterAKill) {
+  start(client(std::string("cat ") + engine_settings_path + "; sleep 60"));
+  EXPECT_EQ(witness.read_line(), "ready");
+  send(PauseProcess{true});
+  EXPECT_FALSE(receive<ProcessPaused>().paused);
+  send(StopProcess{SIGKILL, 0s});
+  EXPECT_EQ(receive<ProcessEnded>().cause, EndCause::stopped);
+  EXPECT_EQ(folder.read("cleaned"), "once\n");
+}
+
+TEST_F(EndingAnEngineClient, AContainerIsFoundByItsMarkOnceTheKeeperIsKilled) {
+  const ProcessSpec spec = client("sleep 60");
+  const pid_t first = start(spec);
+  const Child container({"/usr/bin/env", "_CONDOR_SCRATCH_DIR=/srv",
+                         sandbox_variable + ("=" + marks_of(spec).scratch), "sh", "-c",
+                         "echo ready >$0; exec sleep 60", witness.path()});
+  EXPECT_EQ(witness.read_line(), "ready");
+  ::kill(parent_of(first), SIGKILL);
+  EXPECT_EQ(receive<ProcessEnded>().cause, EndCause::keeper_lost);
+  EXPECT_FALSE(container.is_alive());
 }
 
 TEST_F(Ending, AnOrphanThatEndsDoesNotEndTheJob) {

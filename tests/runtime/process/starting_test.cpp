@@ -1,6 +1,9 @@
 #include <sys/resource.h>
 
+#include <cstring>
+
 #include "runtime/files/io.hpp"
+#include "runtime/process/keeper/wire.hpp"
 #include "tests/runtime/process/launcher_fixture.hpp"
 
 namespace kettle::testing {
@@ -182,6 +185,47 @@ TEST_F(StartingAsRoot, TheUidThatMeansNoChangeDoesNotRunAsRoot) {
   ProcessSpec spec = as_guest(script("true"));
   spec.account.uid = static_cast<uid_t>(-1);
   EXPECT_THAT(failure_of(spec), Pair(LaunchStep::account, EINVAL));
+}
+
+TEST_F(Starting, StreamsAreAddedToOnlyWhenThatIsAskedFor) {
+  ProcessSpec spec = script("echo out; echo err >&2");
+  run(spec);
+  spec.appends = true;
+  EXPECT_EQ(output_of(spec), "out\nout\n");
+  EXPECT_EQ(folder.read("err"), "err\nerr\n");
+  spec.appends = false;
+  EXPECT_EQ(output_of(spec), "out\n");
+}
+
+TEST_F(Starting, AnEngineClientKeepsRootsRightsButGetsOnlyWhatTheAccountMayOpen) {
+  if (::geteuid() != 0) GTEST_SKIP() << "needs root";
+  ::chmod(folder.path().c_str(), 0777);
+  ProcessSpec spec = script("id -u; stat -L -c %u /proc/$$/fd/1");
+  spec.account = {"", 61234, 61234};
+  spec.engine = {.cleanup = {"sh", "-c", ":"}};
+  EXPECT_EQ(output_of(spec), "0\n61234\n");
+
+  spec.engine->shown_program = folder.write("private/program", "#!/bin/sh\n");
+  ::chmod((folder / "private").c_str(), 0700);
+  EXPECT_EQ(failure_of(spec), std::pair(LaunchStep::execute, EACCES));
+  spec.input = spec.engine->shown_program;
+  EXPECT_EQ(failure_of(spec), std::pair(LaunchStep::input, EACCES));
+}
+
+TEST(Wire, AFrameHasNothingOfTheMemoryAroundItsFields) {
+  const auto frame_over = [](int filler) {
+    keeper::Report report = ProcessEnded{};
+    auto& ended = std::get<ProcessEnded>(report);
+    std::memset(static_cast<void*>(&ended), filler, sizeof ended);
+    ended.exit.emplace<KilledBy>().signal = 9;
+    ended.usage = {1, 2, 3, 4};
+    ended.cause = EndCause::stopped;
+    return keeper::frame_of(report);
+  };
+  EXPECT_EQ(frame_over(0), frame_over(1));
+  const auto read = std::get<ProcessEnded>(keeper::peek_report(frame_over(1)).value());
+  EXPECT_EQ(std::get<KilledBy>(read.exit).signal, 9);
+  EXPECT_EQ(read.usage.peak_memory_kib, 4U);
 }
 
 }  // namespace
