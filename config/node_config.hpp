@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,12 @@ namespace kettle {
 struct SubmitConfig {
   /// How long a job outlives its worker's contact with the submit host, and so how long before it is rerun.
   Duration lease = std::chrono::seconds(30);
+  /// How many jobs may be sent their inputs at once, and as many may return outputs.
+  std::uint32_t max_transfers = 32;
+  /// Bytes a second, in each direction.
+  std::optional<std::uint64_t> transfer_bandwidth;
+  /// Where checkpoints go, if not in the node's home.
+  std::optional<std::filesystem::path> spool;
 };
 
 struct ExecuteConfig {
@@ -33,6 +40,13 @@ struct ExecuteConfig {
   Duration max_vacate_time = std::chrono::seconds(30);
   /// Root gives slot N this uid plus N, for a job whose owner has no account here.
   std::uint32_t first_slot_uid = 60000;
+  /// With 0 there is no cache. By default it may have a tenth of the free space where sandboxes go.
+  std::optional<std::uint64_t> input_cache_bytes;
+  /// These programs are looked for unless they are given. An empty path is `false`: the machine offers none.
+  std::optional<std::filesystem::path> java;
+  std::optional<std::filesystem::path> container_runtime;
+  /// The program for each URL scheme, which is in lower case.
+  std::map<std::string, std::filesystem::path> plugins;
 };
 
 enum class LogLevel : std::uint8_t { debug, info, warning, error };

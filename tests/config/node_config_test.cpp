@@ -24,6 +24,9 @@ file_system_domain = "université"
 
 [submit]
 lease = "2m"
+max_transfers = 5
+transfer_bandwidth = "10M"
+spool = "spool"
 
 [execute]
 cpus = 4
@@ -35,6 +38,13 @@ start = """
 scratch = "/scratch"
 max_vacate_time = 0
 first_slot_uid = 70000
+input_cache = "2G"
+java = "/opt/jdk/bin/java"
+container_runtime = false
+
+[execute.plugins]
+S3 = "s3-plugin"
+"osdf+https" = "/bin/osdf"
 
 [execute.attributes]
 Room = "Größe > 1"
@@ -79,6 +89,14 @@ void expect_every_setting(const NodeConfig& config) {
   EXPECT_EQ(config.invitation_file, "/etc/kettle/clé");
   EXPECT_EQ(config.file_system_domain, "université");
   EXPECT_EQ(config.submit.lease, 2min);
+  EXPECT_EQ(config.submit.max_transfers, 5U);
+  EXPECT_EQ(config.submit.transfer_bandwidth, 10U << 20U);
+  EXPECT_EQ(config.submit.spool, "/etc/kettle/spool");
+  EXPECT_EQ(config.execute.input_cache_bytes, 2U << 30U);
+  EXPECT_EQ(config.execute.java, "/opt/jdk/bin/java");
+  EXPECT_EQ(config.execute.container_runtime, "");
+  EXPECT_EQ(config.execute.plugins,
+            (decltype(config.execute.plugins){{"s3", "/etc/kettle/s3-plugin"}, {"osdf+https", "/bin/osdf"}}));
   EXPECT_EQ(config.execute.cpus, 4);
   EXPECT_EQ(config.execute.memory_mib, 1536);
   EXPECT_EQ(config.execute.disk_kib, 512 * 1024);
@@ -119,6 +137,12 @@ TEST(NodeConfig, AnEmptyFileLeavesEverythingToItsDefault) {
     const NodeConfig config = parsed(text);
     EXPECT_FALSE(config.roles || config.listen || config.execute.cpus);
     EXPECT_EQ(config.submit.lease, SubmitConfig{}.lease);
+  }
+}
+
+TEST(NodeConfig, ZeroOrFalseTurnsTheInputCacheOff) {
+  for (const std::string value : {"0", "'0'", "'0G'", "false"}) {
+    EXPECT_EQ(parsed("execute.input_cache = " + value).execute.input_cache_bytes, 0U) << value;
   }
 }
 
@@ -173,6 +197,17 @@ TEST(NodeConfig, AMistakeGetsItsLineAndCause) {
       {"[execute.attributes]\nroom = 1\nRoom = 2", 3, "set twice"},
       {"[execute.attributes]\nMemory = '16G'", 2, "'memory' belongs under [execute]"},
       {"[execute.attributes]\nscratch = '/a'", 2, "'scratch' belongs under [execute]"},
+      {"submit.max_transfers = 0", 1, "from 1 to 100000"},
+      {"submit.transfer_bandwidth = 0", 1, "at least 64K"},
+      {"submit.transfer_bandwidth = '100Mbit'", 1, "is not a size"},
+      {"execute.input_cache = true", 1, "or false"},
+      {"execute.java = true", 1, "a path in quotes, or false"},
+      {"execute.container_runtime = 'false'", 1, "false without them"},
+      {"[execute.plugins]\n's3://' = '/a'", 2, "what comes before ://"},
+      {"[execute.plugins]\n3s = '/a'", 2, "a letter and then"},
+      {"[execute.plugins]\ns3 = '/a'\nS3 = '/b'", 3, "set twice"},
+      {"[execute.plugins]\ns3 = false", 2, "execute.plugins.s3: expected a path"},
+      {"[execute.plugins]\nscratch = '/a'", 2, "'scratch' belongs under [execute]"},
       {"[log]\nlevel = 'INFO'", 2, "one of debug, info, warning, error"},
       {"name = 'a'\r\nname = 'b'", 2, "redefine"},
       {"\nname = \u201cash\u201d", 2, "smart quote (U+201C)"},

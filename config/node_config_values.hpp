@@ -1,0 +1,36 @@
+#pragma once
+
+// Each `read_` function reads one kind of value. Its error gives the cause, and the caller adds the place.
+
+#include <span>
+
+#include "config/node_config.hpp"
+#include "config/node_config_document.hpp"
+
+namespace kettle::setting_values {
+
+tl::unexpected<Error> refuse(std::string cause);
+tl::unexpected<Error> expected(std::string_view what, const TomlValue& found);
+std::string join(std::span<const std::string_view> words);
+
+Result<std::int64_t> read_integer(const TomlValue& value, std::int64_t least, std::int64_t most);
+/// In multiples of `unit` bytes.
+Result<std::int64_t> read_size(const TomlValue& value, std::int64_t unit, std::string_view least);
+/// In bytes. False is 0.
+Result<std::int64_t> read_size_or_false(const TomlValue& value);
+Result<Duration> read_duration(const TomlValue& value, std::chrono::seconds least, std::chrono::hours most);
+Result<std::string> read_text(const TomlValue& value, std::string_view what);
+/// The index of the choice.
+Result<std::size_t> read_choice(const TomlValue& value, std::span<const std::string_view> choices);
+Result<Roles> read_roles(const TomlValue& value);
+Result<LogLevel> read_log_level(const TomlValue& value);
+Result<std::string> read_node_name(const TomlValue& value);
+Result<HostPort> read_address(const TomlValue& value);
+Result<HostPort> read_public_address(const TomlValue& value);
+Result<std::filesystem::path> read_path(const TomlValue& value, const std::filesystem::path& folder);
+/// False is the empty path.
+Result<std::filesystem::path> read_path_or_false(const TomlValue& value, const std::filesystem::path& folder);
+Result<classad::Expr> read_expression(const TomlValue& value);
+Result<classad::Expr> read_attribute(const TomlValue& value);
+
+}  // namespace kettle::setting_values
