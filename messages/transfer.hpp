@@ -2,6 +2,9 @@
 
 // A transfer has an actor at each end. The receiver asks for chunks and the sender sends no more than were
 // asked for, which bounds the memory of both. Each end listens only to the node that it was told to expect.
+//
+// A sender may offer files instead of sending them, many at a time, and then sends nothing until it has the
+// answer. It sends those that are wanted, and offers again any that are still undecided.
 
 #include <cstdint>
 #include <optional>
@@ -14,6 +17,12 @@
 #include "messages/protocol.hpp"
 
 namespace kettle {
+
+/// About the most that a chunk holds.
+inline constexpr std::size_t chunk_bytes = std::size_t{256} << 10U;
+inline constexpr std::size_t digest_bytes = 16;
+/// In one chunk.
+inline constexpr std::size_t max_offers = 1024;
 
 struct FolderEntry {
   /// Relative, with `/` between its parts. The receiver decides where it goes.
@@ -33,8 +42,25 @@ struct FilePiece {
   KETTLE_MESSAGE(FilePiece, name, mode, offset, bytes, digest)
 };
 
+/// A symbolic link, as it is. Only a sandbox takes one.
+struct LinkEntry {
+  std::string name;
+  std::string target;
+  KETTLE_MESSAGE(LinkEntry, name, target)
+};
+
 /// A kind that only a later version knows reads as `std::monostate`, and fails the transfer.
-using ChunkEntry = std::variant<std::monostate, FolderEntry, FilePiece>;
+using ChunkEntry = std::variant<std::monostate, FolderEntry, FilePiece, LinkEntry>;
+
+/// A file that the receiver may have already.
+struct FileOffer {
+  std::string name;
+  std::uint32_t mode = 0;
+  std::uint64_t size = 0;
+  /// Absent if the sender would have to read the file to know it.
+  std::optional<Bytes> digest;
+  KETTLE_FIELDS(name, mode, size, digest)
+};
 
 /// To a receiver, once for each chunk that it asked for. Small files share a chunk.
 struct FileChunk {
@@ -42,7 +68,25 @@ struct FileChunk {
   bool last = false;
   /// With `last`: the first file that could not be read. The others were sent all the same.
   std::optional<Error> failure;
-  KETTLE_MESSAGE(FileChunk, entries, last, failure)
+  /// Never with `last`. They come after `entries`.
+  std::vector<FileOffer> offers;
+  KETTLE_MESSAGE(FileChunk, entries, last, failure, offers)
+};
+
+/// The numbers are part of the wire format. One that the sender does not know counts as `send`.
+enum class OfferAnswer : std::uint8_t {
+  send = 0,
+  have = 1,
+  /// Offer it again, with its digest.
+  hash = 2,
+  /// Offer it again.
+  later = 3,
+};
+
+/// From a receiver: one for each offer of the last chunk, in order. At any other time it is ignored.
+struct AnswerOffers {
+  std::vector<OfferAnswer> answers;
+  KETTLE_MESSAGE(AnswerOffers, answers)
 };
 
 /// From a receiver: it has room for this many more. The first tells the sender where to send.
@@ -56,7 +100,7 @@ struct CancelTransfer {};
 
 using FileSenderProtocol =
     Protocol<ActorKind::file_sender,  //
-             From<Roles::submit | Roles::execute, AskForChunks>, FromThisNode<CancelTransfer>>;
+             From<Roles::submit | Roles::execute, AskForChunks, AnswerOffers>, FromThisNode<CancelTransfer>>;
 
 using FileReceiverProtocol =
     Protocol<ActorKind::file_receiver,  //

@@ -2,51 +2,127 @@
 
 #include <fmt/core.h>
 
+#include "messages/text.hpp"
+
 namespace kettle {
+namespace {
+
+constexpr Proxy<InputCacheProtocol> cache;
+/// A peer wrote the text, or chose the names in it.
+constexpr std::size_t max_cause_bytes = 8192;
+
+}  // namespace
 
 std::optional<Hold> hold_for(const FilesReceived& received, HoldCode code, std::string_view sending_side,
                              std::string_view receiving_side) {
   const bool unread = received.read_failure.has_value();
   const std::optional<Error>& failure = unread ? received.read_failure : received.written.failure;
   if (!failure) return std::nullopt;
-  return Hold{code, failure->system_code,
-              fmt::format("{} ({} the job's {} on {})", failure->message, unread ? "reading" : "writing",
-                          code == HoldCode::input_transfer ? "input" : "output",
-                          unread ? sending_side : receiving_side)};
+  return Hold{
+      code, failure->system_code,
+      fmt::format("{} ({} the job's {} on {})", printable(failure->message.substr(0, max_cause_bytes)),
+                  unread ? "reading" : "writing", code == HoldCode::input_transfer ? "input" : "output",
+                  unread ? sending_side : receiving_side)};
 }
 
-void FileReceiver::start(Context& context) const { context.send(setup_.sender, AskForChunks{window}); }
+void FileReceiver::start(Context& context) { ask_for_more(context); }
 
 void FileReceiver::handle(Context& context, FileChunk chunk) {
   if (context.origin().as<FileSenderProtocol>() != setup_.sender || stage_ == Stage::has_all) return;
-  if (++unwritten_ > window) {
+  if (asked_for_ == 0 || stage_ == Stage::answering || chunk.offers.size() > max_offers) {
     context.send(setup_.disk, CloseFiles{});
     return finish(context, {Error{ErrorCode::limit_exceeded, "the sender sent more than it was asked for"}});
   }
+  --asked_for_;
+  ++unwritten_;
+  turns_.note(chunk);
   read_failure_ = std::move(chunk.failure);
   if (stage_ == Stage::waiting) {
     // With nothing to write there is nothing to sync, and the job can end that much sooner.
-    if (chunk.last && chunk.entries.empty()) return finish(context, {});
+    if (chunk.last && chunk.entries.empty() && !setup_.plan.makes_folder) return finish(context, {});
     context.send(setup_.disk, BeginWrite{std::move(setup_.plan)});
   }
-  stage_ = chunk.last ? Stage::has_all : Stage::writing;
+  offers_ = std::exchange(chunk.offers, {});
+  stage_ = chunk.last ? Stage::has_all : offers_.empty() ? Stage::writing : Stage::answering;
+  if (chunk.last) turns_.leave(context);
   context.send(setup_.disk, WriteChunk{std::move(chunk)});
 }
 
 void FileReceiver::handle(Context& context, ChunkWritten /*written*/) {
-  --unwritten_;
-  if (stage_ != Stage::has_all) context.send(setup_.sender, AskForChunks{1});
+  if (--unwritten_ == 0 && stage_ == Stage::answering) look_up_offers(context);
+  ask_for_more(context);
 }
 
 void FileReceiver::handle(Context& context, WriteFinished finished) { finish(context, std::move(finished)); }
 
-void FileReceiver::handle(Context& context, CancelTransfer /*cancel*/) const {
-  if (stage_ == Stage::writing) context.send(setup_.disk, CloseFiles{});
-  context.quit();
+void FileReceiver::handle(Context& context, TurnsGranted granted) {
+  turns_.add(granted);
+  ask_for_more(context);
+}
+
+void FileReceiver::ask_for_more(Context& context) {
+  if (stage_ == Stage::has_all) return;
+  const std::uint32_t room = window - unwritten_ - asked_for_;
+  turns_.want(context, room);
+  if (const std::uint32_t count = turns_.take(room); count > 0) {
+    asked_for_ += count;
+    context.send(setup_.sender, AskForChunks{count});
+  }
+}
+
+void FileReceiver::look_up_offers(Context& context) {
+  if (!setup_.cache_owner) {
+    answers_.assign(offers_.size(), OfferAnswer::send);
+    return answer(context);
+  }
+  // It waits for others only with nothing on loan, so no two can wait for each other.
+  return_loan(context);
+  loan_.emplace();
+  context.send(cache, LookUpInputs{*setup_.cache_owner, std::exchange(offers_, {}), setup_.disk});
+}
+
+void FileReceiver::handle(Context& context, InputsLookedUp looked_up) {
+  answers_ = std::move(looked_up.answers);
+  context.send(for_cache(setup_.disk), std::move(looked_up.use));
+}
+
+void FileReceiver::handle(Context& context, MoreToCopy /*more*/) const {
+  context.send(for_cache(setup_.disk), CopyMore{});
+}
+
+void FileReceiver::handle(Context& context, CopiesMade made) {
+  // By the time that they are offered again, the cache has dropped them.
+  for (const std::size_t index : made.damaged) answers_.at(index) = OfferAnswer::later;
+  loan_.value().damaged = std::move(made.damaged);
+  answer(context);
+}
+
+void FileReceiver::handle(Context& /*context*/, FileKept kept) {
+  loan_.value().kept.push_back(std::move(kept));
+}
+
+void FileReceiver::answer(Context& context) {
+  stage_ = Stage::writing;
+  context.send(setup_.sender, AnswerOffers{std::exchange(answers_, {})});
+}
+
+void FileReceiver::return_loan(Context& context) {
+  if (loan_) context.send(cache, *std::exchange(loan_, std::nullopt));
+}
+
+void FileReceiver::handle(Context& context, CancelTransfer /*cancel*/) {
+  if (stage_ == Stage::writing || stage_ == Stage::answering) context.send(setup_.disk, CloseFiles{});
+  end(context);
 }
 
 void FileReceiver::finish(Context& context, WriteFinished finished) {
+  end(context);
   context.reply_to({setup_.parent}, FilesReceived{std::move(read_failure_), std::move(finished)});
+}
+
+void FileReceiver::end(Context& context) {
+  return_loan(context);
+  turns_.leave(context);
   context.quit();
 }
 

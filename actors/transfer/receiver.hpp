@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "actors/transfer/cache.hpp"
+#include "actors/transfer/turns.hpp"
 #include "runtime/actor/context.hpp"
 #include "runtime/files/protocol.hpp"
 
@@ -14,6 +16,10 @@ struct ReceiverSetup {
   Address parent;
   /// Its parent's, so that work on one sandbox stays in order.
   Proxy<DiskProtocol> disk;
+  /// On a submit host, where transfers take turns.
+  std::optional<TransferTicket> ticket;
+  /// For a job's inputs.
+  std::optional<CacheOwner> cache_owner;
 };
 
 struct FilesReceived {
@@ -30,28 +36,47 @@ std::optional<Hold> hold_for(const FilesReceived& received, HoldCode code, std::
 class FileReceiver {
  public:
   using Protocol = FileReceiverProtocol;
-  using Replies = TypeList<ChunkWritten, WriteFinished>;
+  using Replies =
+      TypeList<ChunkWritten, WriteFinished, TurnsGranted, InputsLookedUp, MoreToCopy, CopiesMade, FileKept>;
 
   /// Enough to keep a disk and a local network busy, at 256 KiB a chunk.
   static constexpr std::uint32_t window = 8;
 
-  explicit FileReceiver(ReceiverSetup setup) : setup_(std::move(setup)) {}
+  explicit FileReceiver(ReceiverSetup setup)
+      : setup_(std::move(setup)), turns_(setup_.ticket, TransferDirection::receiving) {}
 
-  void start(Context& context) const;
+  void start(Context& context);
   void handle(Context& context, FileChunk chunk);
   void handle(Context& context, ChunkWritten written);
   void handle(Context& context, WriteFinished finished);
-  void handle(Context& context, CancelTransfer cancel) const;
+  void handle(Context& context, TurnsGranted granted);
+  void handle(Context& context, InputsLookedUp looked_up);
+  void handle(Context& context, MoreToCopy more) const;
+  void handle(Context& context, CopiesMade made);
+  void handle(Context& context, FileKept kept);
+  void handle(Context& context, CancelTransfer cancel);
 
  private:
-  enum class Stage : std::uint8_t { waiting, writing, has_all };
+  enum class Stage : std::uint8_t { waiting, writing, answering, has_all };
 
+  void ask_for_more(Context& context);
+  void look_up_offers(Context& context);
+  void answer(Context& context);
+  void return_loan(Context& context);
   void finish(Context& context, WriteFinished finished);
+  void end(Context& context);
 
   ReceiverSetup setup_;
+  Turns turns_;
   Stage stage_ = Stage::waiting;
+  std::uint32_t asked_for_ = 0;
   std::uint32_t unwritten_ = 0;
   std::optional<Error> read_failure_;
+
+  std::vector<FileOffer> offers_;
+  std::vector<OfferAnswer> answers_;
+  /// From asking the cache until the sender has sent what was wanted.
+  std::optional<ReturnInputs> loan_;
 };
 
 }  // namespace kettle

@@ -1,6 +1,14 @@
 #include "actors/transfer/sender.hpp"
 
+#include <algorithm>
+
 namespace kettle {
+namespace {
+
+/// However many chunks a receiver asks for.
+constexpr std::uint64_t most_turns_held = 4;
+
+}  // namespace
 
 void FileSender::handle(Context& context, AskForChunks ask) {
   const auto asker = context.origin().as<FileReceiverProtocol>();
@@ -8,26 +16,51 @@ void FileSender::handle(Context& context, AskForChunks ask) {
   asked_for_ += ask.count;
   if (receiver_) return read_next(context);
   receiver_ = asker;
-  reading_ = true;
-  context.send(setup_.disk, BeginRead{std::move(setup_.plan)});
+  stage_ = Stage::reading;
+  turns_.take(1);
+  // A submit host sends only inputs, which are of no use unless they all arrive.
+  const bool stops_at_failure = setup_.ticket.has_value();
+  context.send(setup_.disk,
+               BeginRead{std::move(setup_.plan), free_chunk_bytes, setup_.offers_content, stops_at_failure});
+}
+
+void FileSender::handle(Context& context, AnswerOffers answer) {
+  if (stage_ != Stage::offering || context.origin().as<FileReceiverProtocol>() != receiver_) return;
+  stage_ = Stage::idle;
+  next_read_.answers = std::move(answer.answers);
+  read_next(context);
 }
 
 void FileSender::handle(Context& context, ChunkRead read) {
   const bool last = read.chunk.last;
-  context.send(receiver_.value(), std::move(read.chunk));
-  if (last) return context.quit();
-  --asked_for_;
-  reading_ = false;
+  stage_ = read.chunk.offers.empty() ? Stage::idle : Stage::offering;
+  turns_.note(read.chunk);
+  // The answer to an offer may wait for another transfer, which may in turn be waiting for this one's place.
+  if (last || stage_ == Stage::offering) turns_.leave(context);
+  if (last || stage_ == Stage::offering || !read.chunk.entries.empty()) {
+    --asked_for_;
+    context.send(receiver_.value(), std::move(read.chunk));
+  }
+  last ? context.quit() : read_next(context);
+}
+
+void FileSender::handle(Context& context, TurnsGranted granted) {
+  turns_.add(granted);
   read_next(context);
 }
 
-void FileSender::handle(Context& context, CancelTransfer /*cancel*/) const {
+void FileSender::handle(Context& context, CancelTransfer /*cancel*/) {
   if (receiver_) context.send(setup_.disk, CloseFiles{});
+  turns_.leave(context);
   context.quit();
 }
 
 void FileSender::read_next(Context& context) {
-  if (asked_for_ > 0 && !std::exchange(reading_, true)) context.send(setup_.disk, ReadChunk{});
+  if (stage_ != Stage::idle || asked_for_ == 0) return;
+  turns_.want(context, static_cast<std::uint32_t>(std::min(asked_for_, most_turns_held)));
+  if (turns_.take(1) == 0) return;
+  stage_ = Stage::reading;
+  context.send(setup_.disk, std::exchange(next_read_, {}));
 }
 
 }  // namespace kettle

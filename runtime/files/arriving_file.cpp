@@ -52,6 +52,7 @@ ArrivingFile::~ArrivingFile() {
 }
 
 Result<> ArrivingFile::open(const UserFiles& files) {
+  if (place_.written_over) return open_named(files, Method::through, name_);
   const mode_t existing = place_.chosen_by_owner ? type_of(place_.folder, name_) : 0;
   if (existing != 0 && existing != S_IFREG) return open_named(files, Method::through, name_);
 
@@ -77,7 +78,8 @@ Result<> ArrivingFile::open(const UserFiles& files) {
 }
 
 Result<> ArrivingFile::open_named(const UserFiles& files, Method method, const std::string& name) {
-  const int flags = O_WRONLY | O_CREAT | (method == Method::through ? O_TRUNC : O_EXCL);
+  int flags = O_WRONLY | O_CREAT;
+  if (!place_.written_over) flags |= method == Method::through ? O_TRUNC : O_EXCL;
   auto opened = files.open_in(place_.folder, name.c_str(), flags, path());
   if (!opened) return fail(opened.error());
   method_ = method;
@@ -98,7 +100,14 @@ Result<> ArrivingFile::check_replaceable() const {
 
 Result<> ArrivingFile::write(std::string_view bytes) { return write_all(file_.get(), bytes, path()); }
 
+bool ArrivingFile::reflink(const Descriptor& from) { return is_new() && platform::reflink(from, file_); }
+
 Result<Descriptor> ArrivingFile::finish() {
+  // A device or a pipe has no length, and gives EINVAL.
+  if (place_.written_over && ::ftruncate(file_.get(), ::lseek(file_.get(), 0, SEEK_CUR)) != 0 &&
+      errno != EINVAL) {
+    return fail(system_error(path(), errno));
+  }
   Result<> named;
   if (method_ == Method::unnamed) named = name_unnamed();
   if (method_ == Method::renamed) named = rename_into_place();

@@ -18,6 +18,8 @@ class ArrivingFile {
     /// Then a link or a device at `path` is written through. Otherwise it is a failure.
     bool chosen_by_owner = false;
     bool appears_whole = false;
+    /// The file at `path` stays, and is cut to length only at the end.
+    bool written_over = false;
   };
 
   static Result<ArrivingFile> begin(const UserFiles& files, Place place, std::uint32_t mode);
@@ -26,6 +28,8 @@ class ArrivingFile {
   ~ArrivingFile();
 
   Result<> write(std::string_view bytes);
+  /// Instead of any `write`. False if the file system cannot.
+  bool reflink(const Descriptor& from);
   /// Puts it under its name, in place of any file that is there.
   Result<Descriptor> finish();
   /// For when the owner's rights cannot be had: dropping it then removes nothing.

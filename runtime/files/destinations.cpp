@@ -41,20 +41,21 @@ auto refusal(std::string_view name, std::string_view cause) {
 Destinations::Destinations(const WritePlan& plan)
     : folder_(plan.folder),
       names_(plan.accepted.names.begin(), plan.accepted.names.end()),
+      excepted_(plan.accepted.excepted.begin(), plan.accepted.excepted.end()),
       any_top_level_file_(plan.accepted.any_top_level_file),
       any_(plan.accepted.any) {
-  for (const Placement& placement : plan.placements) placements_[placement.name] = placement.path;
+  for (const Placement& placement : plan.placements) {
+    placements_[placement.name] = {placement.path, {}, placement.in_place};
+  }
 }
 
 Result<Destination> Destinations::find(std::string_view name, bool is_folder) const {
   if (name.size() > max_name_bytes) return refusal(name, "the name is too long");
-  if (const auto placed = placements_.find(name); placed != placements_.end()) {
-    return Destination{placed->second, {}};
-  }
+  if (const auto placed = placements_.find(name); placed != placements_.end()) return placed->second;
   for (std::string_view above = folder_above(name); !above.empty(); above = folder_above(above)) {
     const auto placed = placements_.find(above);
     const std::string_view below = name.substr(above.size() + 1);
-    if (placed != placements_.end() && is_plain(below)) return Destination{placed->second, below};
+    if (placed != placements_.end() && is_plain(below)) return Destination{placed->second.base, below};
   }
   if (!is_plain(name)) return refusal(name, "not a name within the job's folder");
   if (!accepts(name, is_folder)) return refusal(name, "not among the files that the job may transfer");
@@ -62,7 +63,9 @@ Result<Destination> Destinations::find(std::string_view name, bool is_folder) co
 }
 
 bool Destinations::accepts(std::string_view name, bool is_folder) const {
-  if (any_ || (any_top_level_file_ && !is_folder && folder_above(name).empty())) return true;
+  if (any_) return true;
+  if (any_top_level_file_ && !is_folder && folder_above(name).empty() && !excepted_.contains(name))
+    return true;
   for (std::string_view above = name; !above.empty(); above = folder_above(above)) {
     if (names_.contains(above)) return true;
   }

@@ -15,6 +15,7 @@ struct Destination {
   std::filesystem::path base;
   /// The sender chose this, so none in it is. It has no `..`, and is empty for a placement itself.
   std::filesystem::path below;
+  bool in_place = false;
 };
 
 /// Judges the names that a sender uses. It touches no file.
@@ -30,8 +31,9 @@ class Destinations {
   [[nodiscard]] bool accepts(std::string_view name, bool is_folder) const;
 
   std::filesystem::path folder_;
-  std::map<std::string, std::filesystem::path, std::less<>> placements_;
+  std::map<std::string, Destination, std::less<>> placements_;
   std::set<std::string, std::less<>> names_;
+  std::set<std::string, std::less<>> excepted_;
   bool any_top_level_file_;
   bool any_;
 };

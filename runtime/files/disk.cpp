@@ -1,5 +1,6 @@
 #include "runtime/files/disk.hpp"
 
+#include "runtime/files/cache_files.hpp"
 #include "runtime/files/file_reader.hpp"
 #include "runtime/files/file_writer.hpp"
 #include "runtime/files/sandbox.hpp"
@@ -25,14 +26,14 @@ void Disk::handle(Context& context, const RemoveSandbox& request) {
 }
 
 void Disk::handle(Context& context, BeginRead request) {
-  readers_[context.origin().sender] = std::make_unique<FileReader>(std::move(request.plan));
+  readers_[context.origin().sender] = std::make_unique<FileReader>(std::move(request));
   handle(context, ReadChunk{});
 }
 
-void Disk::handle(Context& context, ReadChunk /*request*/) {
+void Disk::handle(Context& context, const ReadChunk& request) {
   const auto reader = readers_.find(context.origin().sender);
   if (reader == readers_.end()) return;
-  FileChunk chunk = reader->second->next_chunk();
+  FileChunk chunk = reader->second->next_chunk(request, context.now().wall);
   if (chunk.last) readers_.erase(reader);
   context.reply(ChunkRead{std::move(chunk)});
 }
@@ -45,11 +46,18 @@ void Disk::handle(Context& context, const WriteChunk& request) {
   const auto writer = writers_.find(context.origin().sender);
   if (writer == writers_.end()) return;
   writer->second->write(request.chunk);
-  if (!request.chunk.last) return context.reply(ChunkWritten{});
+  if (const auto cache = cache_files_.find(writer->first); cache != cache_files_.end()) {
+    for (FileKept& kept : cache->second->keep(request.chunk)) context.reply(std::move(kept));
+  }
+  if (!request.chunk.last && !writer->second->has_given_up()) return context.reply(ChunkWritten{});
+  finish_write(context, *writer->second);
+}
 
-  WriteFinished finished = writer->second->take_outcome();
-  SyncSet unsynced = writer->second->take_unsynced();
-  writers_.erase(writer);
+void Disk::finish_write(Context& context, FileWriter& writer) {
+  WriteFinished finished = writer.take_outcome();
+  SyncSet unsynced = writer.take_unsynced();
+  writers_.erase(context.origin().sender);
+  cache_files_.erase(context.origin().sender);
   if (unsynced.empty()) return context.reply(std::move(finished));
   context.forward(Proxy<SyncerProtocol>{}, context.origin(),
                   SyncFiles{std::make_shared<const SyncSet>(std::move(unsynced)), std::move(finished)});
@@ -58,12 +66,38 @@ void Disk::handle(Context& context, const WriteChunk& request) {
 void Disk::handle(Context& context, CloseFiles /*request*/) {
   readers_.erase(context.origin().sender);
   writers_.erase(context.origin().sender);
+  cache_files_.erase(context.origin().sender);
 }
 
 void Disk::handle(Context& context, const ReadTail& request) {
   auto tail = read_tail(request);
   if (!tail) return context.reply(std::move(tail.error()));
   context.reply(std::move(*tail));
+}
+
+void Disk::handle(Context& context, const StampFiles& request) {
+  context.reply(FilesStamped{stamp_files(request)});
+}
+
+void Disk::handle(Context& context, const WriteAt& request) { context.reply(WrittenAt{write_at(request)}); }
+
+void Disk::handle(Context& context, UseCache request) {
+  if (!writers_.contains(context.origin().sender)) return;
+  cache_files_[context.origin().sender] = std::make_unique<CacheFiles>(std::move(request));
+  handle(context, CopyMore{});
+}
+
+void Disk::handle(Context& context, CopyMore /*request*/) {
+  const auto cache = cache_files_.find(context.origin().sender);
+  if (cache == cache_files_.end()) return;
+  FileWriter& writer = *writers_.at(cache->first);
+  auto made = cache->second->copy_some(writer);
+  if (writer.has_given_up()) return finish_write(context, writer);
+  made ? context.reply(std::move(*made)) : context.reply(MoreToCopy{});
+}
+
+void Disk::handle(Context& /*context*/, const RemoveCached& request) {
+  for (const std::filesystem::path& path : request.paths) ::unlink(path.c_str());
 }
 
 }  // namespace kettle

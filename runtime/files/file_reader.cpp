@@ -4,15 +4,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <climits>
 
 #include "runtime/files/file_stamp.hpp"
 #include "runtime/files/io.hpp"
+#include "runtime/platform/files.hpp"
 
 namespace kettle {
 namespace {
 
-constexpr std::size_t chunk_bytes = std::size_t{256} << 10U;
+/// A step takes a few milliseconds.
+constexpr std::size_t max_hashed_in_a_step = std::size_t{4} << 20U;
 /// What an entry adds to a frame besides its name and bytes.
 constexpr std::size_t entry_bytes = 80;
 constexpr std::size_t max_folder_depth = 128;
@@ -31,7 +35,11 @@ bool is_link(const FolderListing& listing, const dirent& entry) {
 
 }  // namespace
 
-FileReader::FileReader(ReadPlan plan) : plan_(std::move(plan)) {
+FileReader::FileReader(BeginRead request)
+    : plan_(std::move(request.plan)),
+      offers_content_(request.offers_content),
+      stops_at_failure_(request.stops_at_failure),
+      chunk_limit_(request.first_chunk_bytes) {
   for (std::size_t index = 0; index < plan_.sources.size(); ++index) {
     source_named_[plan_.sources[index].name] = index;
   }
@@ -40,52 +48,112 @@ FileReader::FileReader(ReadPlan plan) : plan_(std::move(plan)) {
   excluded_.insert(plan_.changed->excluded.begin(), plan_.changed->excluded.end());
 }
 
-FileChunk FileReader::next_chunk() {
+FileChunk FileReader::next_chunk(const ReadChunk& request, UnixSeconds now) {
   const auto files = UserFiles::of(plan_.owner);
   if (!files) return {{}, true, failure_.value_or(files.error())};
+  now_ = now;
+  offers_.take_answers(request.answers);
 
-  for (chunk_bytes_ = 0; chunk_bytes_ < chunk_bytes && !chunk_.last;) {
+  for (chunk_bytes_ = hashed_bytes_ = 0; !is_chunk_ready();) {
     const auto more = step(*files);
     if (!more && !failure_) failure_ = more.error();
-    chunk_.last = more && !*more;
+    chunk_.last = more ? !*more : stops_at_failure_;
   }
   if (chunk_.last) chunk_.failure = std::move(failure_);
+  chunk_limit_ = chunk_bytes;
   return std::exchange(chunk_, {});
 }
 
+bool FileReader::is_chunk_ready() const {
+  return chunk_.last || !chunk_.offers.empty() || chunk_bytes_ >= chunk_limit_ ||
+         hashed_bytes_ >= max_hashed_in_a_step;
+}
+
 Result<bool> FileReader::step(const UserFiles& files) {
+  const bool found_all =
+      folders_.empty() && next_source_ == plan_.sources.size() && !plan_.changed && !changed_;
   Result<> done;
   if (file_) {
-    done = read_piece();
-  } else if (!folders_.empty()) {
-    done = open_next_in_folder(files);
-  } else if (next_source_ < plan_.sources.size()) {
-    done = open_next_source(files);
-  } else if (plan_.changed || changed_) {
-    done = open_next_changed(files);
-  } else {
+    done = file_->only_hashed ? hash_piece() : read_piece();
+  } else if (offers_.has_work()) {
+    done = open_answered(files);
+  } else if (offers_.are_due(found_all)) {
+    chunk_.offers = offers_.make();
+  } else if (found_all) {
     return false;
+  } else {
+    done = !folders_.empty()                     ? open_next_in_folder(files)
+           : next_source_ < plan_.sources.size() ? open_next_source(files)
+                                                 : open_next_changed(files);
+    if (file_ && offers_content_) offer_if_worthwhile();
   }
   return done.map([] { return true; });
 }
 
 Result<> FileReader::read_piece() {
-  const std::size_t wanted = std::min<std::uint64_t>(file_->size - file_->offset, chunk_bytes - chunk_bytes_);
+  FilePiece piece{file_->name, file_->mode, file_->offset};
+  auto bytes = read_and_hash(chunk_limit_ - chunk_bytes_);
+  if (!bytes) return fail(bytes.error());
+  const std::size_t size = piece.name.size() + bytes->size();
+  piece.bytes.data = std::move(*bytes);
+  if (file_->offset == file_->size) piece.digest = Bytes{finish_file()};
+  add_to_chunk(std::move(piece), size);
+  return {};
+}
+
+Result<> FileReader::hash_piece() {
+  const auto bytes = read_and_hash(chunk_bytes);
+  if (!bytes) return fail(bytes.error());
+  hashed_bytes_ += bytes->size();
+  if (file_->offset < file_->size) return {};
+  OfferedFile hashed{{file_->name, file_->mode, file_->size}, file_->path};
+  hashed.offer.digest = Bytes{finish_file()};
+  offers_.add(std::move(hashed));
+  return {};
+}
+
+Result<std::string> FileReader::read_and_hash(std::size_t most) {
+  const std::size_t wanted = std::min<std::uint64_t>(file_->size - file_->offset, most);
+  // Otherwise a program that has the file mapped could go on changing it, and leave its version as it is.
+  if (file_->version) platform::start_writeback(file_->descriptor, file_->offset, wanted);
   auto bytes = read_at(file_->descriptor.get(), file_->offset, wanted, file_->path);
   if (!bytes) {
     file_.reset();
-    return fail(bytes.error());
+    return bytes;
   }
-  const std::size_t count = bytes->size();
   digest_.add(*bytes);
-  FilePiece piece{file_->name, file_->mode, file_->offset, {std::move(*bytes)}, std::nullopt};
-  file_->offset += count;
-  if (file_->offset == file_->size || count < wanted) {
-    piece.digest = Bytes{digest_.value()};
-    file_.reset();
+  file_->offset += bytes->size();
+  if (bytes->size() < wanted) file_->size = file_->offset;
+  return bytes;
+}
+
+std::string FileReader::finish_file() {
+  std::string digest = digest_.value();
+  const std::optional<FileVersion>& version = file_->version;
+  if (version && version->size == file_->size && version == version_of(file_->descriptor)) {
+    remember_digest(*version, digest);
   }
-  const std::size_t size = piece.name.size() + count;
-  add_to_chunk(std::move(piece), size);
+  file_.reset();
+  return digest;
+}
+
+void FileReader::offer_if_worthwhile() {
+  offers_.withdraw(file_->name);
+  if (!offers_.is_worth_offering(file_->size, file_->path)) return;
+  const auto version = version_of(file_->descriptor);
+  offers_.add({{file_->name, file_->mode, version ? version->size : file_->size}, file_->path, version});
+  file_.reset();
+}
+
+Result<> FileReader::open_answered(const UserFiles& files) {
+  const auto [offered, answer] = offers_.take_work();
+  auto opened = files.open(offered.path, O_RDONLY);
+  if (!opened) return fail(opened.error());
+  if (auto begun = begin(std::move(*opened), offered.path, offered.offer.name, false); !begun) return begun;
+  file_->mode = offered.offer.mode;
+  file_->only_hashed = answer == OfferAnswer::hash;
+  const auto version = version_of(file_->descriptor);
+  if (version && version->is_settled(now_) && version->size > 0) file_->version = version;
   return {};
 }
 
@@ -111,10 +179,22 @@ Result<> FileReader::open_next_in_folder(const UserFiles& files) {
     return next.map([](const dirent*) {});
   }
   const dirent& entry = **next;
+  if (plan_.sources[next_source_ - 1].keeps_links && is_link(folder.listing, entry))
+    return read_link(folder, entry);
   const std::string path = folder.listing.path_of(entry.d_name);
   auto opened = files.open_in(folder.listing.descriptor(), entry.d_name, O_RDONLY, path);
   if (!opened) return fail(opened.error());
   return begin(std::move(*opened), path, folder.name_prefix + entry.d_name, !is_link(folder.listing, entry));
+}
+
+Result<> FileReader::read_link(const OpenFolder& folder, const dirent& entry) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t size = ::readlinkat(folder.listing.descriptor(), entry.d_name, target.data(), target.size());
+  if (size < 0) return fail(system_error(folder.listing.path_of(entry.d_name), errno));
+  LinkEntry link{folder.name_prefix + entry.d_name, std::string(target.data(), size)};
+  const std::size_t bytes = link.name.size() + link.target.size();
+  add_to_chunk(std::move(link), bytes);
+  return {};
 }
 
 Result<> FileReader::open_next_changed(const UserFiles& files) {

@@ -1,12 +1,15 @@
 #include "runtime/files/file_writer.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
 #include "messages/text.hpp"
 #include "runtime/files/file_stamp.hpp"
+#include "runtime/files/io.hpp"
 
 namespace kettle {
 namespace {
@@ -21,7 +24,13 @@ Error damaged(std::string_view path, std::string_view how) {
 }  // namespace
 
 FileWriter::FileWriter(const WritePlan& plan, UnixSeconds now)
-    : owner_(plan.owner), destinations_(plan), durable_(plan.durable), modified_at_(now - backdating) {}
+    : owner_(plan.owner),
+      destinations_(plan),
+      durable_(plan.durable),
+      accepts_links_(plan.accepts_links),
+      modified_at_(now - backdating) {
+  if (plan.makes_folder) folder_to_make_ = plan.folder;
+}
 
 FileWriter::~FileWriter() {
   if (!file_) return;
@@ -33,6 +42,10 @@ FileWriter::~FileWriter() {
 void FileWriter::write(const FileChunk& chunk) {
   const auto files = UserFiles::of(owner_);
   if (!files) return note(files.error());
+  if (const auto folder = std::exchange(folder_to_make_, std::nullopt)) {
+    const auto made = files->make_folders(*folder, durable_ ? &unsynced_ : nullptr, S_IRWXU);
+    if (!made) note(made.error());
+  }
 
   for (const auto& entry : chunk.entries) {
     auto added = std::visit([&](const auto& held) { return add(*files, held); }, entry);
@@ -77,6 +90,59 @@ Result<> FileWriter::add(const UserFiles& files, const FilePiece& piece) {
   return finish_file();
 }
 
+Result<> FileWriter::add(const UserFiles& files, const LinkEntry& link) {
+  drop_file();
+  const auto found = destinations_.of_file(link.name);
+  if (!found) return fail(found.error());
+  const std::filesystem::path path = found->base / found->below;
+  if (!accepts_links_ || found->below.empty()) {
+    return fail(
+        Error{ErrorCode::permission_denied, link.name + ": is a link, which a job may not return", EPERM});
+  }
+  return enter(files, {found->base, found->below.parent_path()}, 0777).and_then([&]() -> Result<> {
+    if (::symlinkat(link.target.c_str(), folder_->descriptor.get(), path.filename().c_str()) == 0) return {};
+    return fail(system_error(path.native(), errno));
+  });
+}
+
+FileWriter::Copy FileWriter::copy(const FileOffer& offer, const Descriptor& source, std::uint64_t& budget) {
+  const auto files = UserFiles::of(owner_);
+  if (!files) {
+    note(files.error());
+    return Copy::over;
+  }
+  const auto copied = copy_part(*files, offer, source, budget);
+  if (!copied) note(copied.error());
+  copying_ = copied == Copy::unfinished;
+  if (!copying_) file_.reset();
+  return copied.value_or(Copy::over);
+}
+
+Result<FileWriter::Copy> FileWriter::copy_part(const UserFiles& files, const FileOffer& offer,
+                                               const Descriptor& source, std::uint64_t& budget) {
+  if (!copying_) {
+    drop_file();
+    if (auto begun = begin_file(files, {offer.name, offer.mode}); !begun) return fail(begun.error());
+    reflinked_ = file_->reflink(source);
+  }
+  // A reflink is read all the same, to check it. Asking for one byte too many shows a file that has grown.
+  for (bool more = true; more;) {
+    if (budget == 0) return Copy::unfinished;
+    const std::size_t wanted = std::min<std::uint64_t>(offer.size - offset_ + 1, chunk_bytes);
+    const auto bytes = read_at(source.get(), offset_, wanted, offer.name);
+    if (!bytes || bytes->size() > offer.size - offset_) return Copy::source_damaged;
+    if (!reflinked_) {
+      if (auto written = file_->write(*bytes); !written) return fail(written.error());
+    }
+    digest_.add(*bytes);
+    offset_ += bytes->size();
+    budget -= std::min<std::uint64_t>(budget, wanted);
+    more = bytes->size() == wanted;
+  }
+  if (!offer.digest || offer.digest->data != digest_.value()) return Copy::source_damaged;
+  return finish_file().map([] { return Copy::over; });
+}
+
 Result<> FileWriter::begin_file(const UserFiles& files, const FilePiece& piece) {
   const auto found = destinations_.of_file(piece.name);
   if (!found) return fail(found.error());
@@ -89,9 +155,12 @@ Result<> FileWriter::begin_file(const UserFiles& files, const FilePiece& piece) 
     return entered;
   }
 
-  auto begun = ArrivingFile::begin(files, {folder_->descriptor.get(), path, placed, durable_}, piece.mode);
+  auto begun = ArrivingFile::begin(
+      files, {folder_->descriptor.get(), path, placed, durable_, found->in_place}, piece.mode);
   if (!begun) return fail(begun.error());
   file_.emplace(std::move(*begun));
+  // Nothing has synced a stream's name yet.
+  if (durable_ && found->in_place) folder_->changed = true;
   file_name_ = piece.name;
   file_is_at_top_ = !placed && piece.name.find('/') == std::string::npos;
   offset_ = 0;
@@ -154,6 +223,23 @@ void FileWriter::leave_folder() {
 
 void FileWriter::note(Error failure) {
   if (!outcome_.failure) outcome_.failure = std::move(failure);
+}
+
+Result<> write_at(const WriteAt& request) {
+  const auto files = UserFiles::of(request.owner);
+  if (!files) return fail(files.error());
+  const std::string& path = request.path.native();
+  if (request.offset == 0) {
+    const auto made = files->make_folders(request.path.parent_path(), nullptr);
+    if (!made)
+      return fail(Error{made.error().code, path + ": " + made.error().message, made.error().system_code});
+  }
+  const auto file = files->open(request.path, O_WRONLY | O_CREAT | (request.offset == 0 ? O_TRUNC : 0));
+  if (!file) return fail(file.error());
+  if (::lseek(file->get(), static_cast<off_t>(request.offset), SEEK_SET) < 0 && errno != ESPIPE) {
+    return fail(system_error(path, errno));
+  }
+  return write_all(file->get(), request.bytes.data, path);
 }
 
 }  // namespace kettle

@@ -21,6 +21,14 @@ class FileWriter {
 
   void write(const FileChunk& chunk);
 
+  enum class Copy : std::uint8_t { unfinished, over, source_damaged };
+  /// Writes the next part of a file whose content is at hand, and takes its size off `budget`. The calls for
+  /// one file follow one another.
+  Copy copy(const FileOffer& offer, const Descriptor& source, std::uint64_t& budget);
+
+  /// Inputs are of no use unless they all arrive.
+  [[nodiscard]] bool has_given_up() const { return !durable_ && outcome_.failure; }
+
   /// These are complete after the last chunk.
   WriteFinished take_outcome() { return std::move(outcome_); }
   SyncSet take_unsynced() { return std::move(unsynced_); }
@@ -35,7 +43,10 @@ class FileWriter {
   static Result<> add(const UserFiles& files, std::monostate unknown);
   Result<> add(const UserFiles& files, const FolderEntry& entry);
   Result<> add(const UserFiles& files, const FilePiece& piece);
+  Result<> add(const UserFiles& files, const LinkEntry& link);
   Result<> begin_file(const UserFiles& files, const FilePiece& piece);
+  Result<Copy> copy_part(const UserFiles& files, const FileOffer& offer, const Descriptor& source,
+                         std::uint64_t& budget);
   Result<> finish_file();
   void drop_file();
   Result<> enter(const UserFiles& files, const Destination& folder, mode_t mode);
@@ -45,13 +56,17 @@ class FileWriter {
   Account owner_;
   Destinations destinations_;
   bool durable_;
+  bool accepts_links_;
   UnixSeconds modified_at_;
+  std::optional<std::filesystem::path> folder_to_make_;
 
   /// That of the last entry, since the next is likely to be there too.
   std::optional<OpenFolder> folder_;
   std::optional<ArrivingFile> file_;
   std::string file_name_;
   bool file_is_at_top_ = false;
+  bool copying_ = false;
+  bool reflinked_ = false;
   std::uint64_t offset_ = 0;
   Digest digest_;
 
@@ -60,5 +75,7 @@ class FileWriter {
   WriteFinished outcome_;
   SyncSet unsynced_;
 };
+
+Result<> write_at(const WriteAt& request);
 
 }  // namespace kettle

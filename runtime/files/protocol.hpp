@@ -55,6 +55,8 @@ struct FileSource {
   /// Whether it may be missing.
   bool optional = false;
   bool make_executable = false;
+  /// For a container's image folder: the links in it are sent as links.
+  bool keeps_links = false;
 };
 
 /// The files, but not the folders, at the top of `folder` that are new or changed.
@@ -71,22 +73,32 @@ struct ReadPlan {
 };
 
 struct ChunkRead {
+  /// It is empty, and not the last, after a step that only hashed.
   FileChunk chunk;
 };
 
 /// Opens a read, and counts as the first `ReadChunk`.
 struct BeginRead {
   ReadPlan plan;
+  std::size_t first_chunk_bytes = chunk_bytes;
+  bool offers_content = false;
+  /// Otherwise the files after one that cannot be read are still sent.
+  bool stops_at_failure = false;
 };
 
 /// Reply: `ChunkRead`, with at most about 256 KiB. The read closes with its last chunk, and then this is
 /// ignored.
-struct ReadChunk {};
+struct ReadChunk {
+  /// To the offers of the chunk before.
+  std::vector<OfferAnswer> answers;
+};
 
 /// Sends the entry called `name`, with all below it, to a path that the job's owner chose.
 struct Placement {
   std::string name;
   std::filesystem::path path;
+  /// For a stream that has been growing there: it is written over, so that `tail -f` sees its end.
+  bool in_place = false;
 };
 
 /// Which names a sender may use, besides those that have a placement.
@@ -95,6 +107,8 @@ struct AcceptedNames {
   std::vector<std::string> names;
   bool any_top_level_file = false;
   bool any = false;
+  /// These are refused, even though `any_top_level_file` would take them.
+  std::vector<std::string> excepted;
 };
 
 struct WritePlan {
@@ -106,6 +120,10 @@ struct WritePlan {
   /// For outputs: a file appears under its name only when it is whole, missing folders above it are made,
   /// and the write is over only when all is on disk. Inputs, which go to a new sandbox, need none of that.
   bool durable = false;
+  /// For a checkpoint: `folder` itself is made, with any that are missing above it, closed to others.
+  bool makes_folder = false;
+  /// For inputs. Nothing is ever written through one.
+  bool accepts_links = false;
 };
 
 struct BeginWrite {
@@ -123,6 +141,7 @@ struct WriteFinished {
 };
 
 /// Reply: `ChunkWritten`, or `WriteFinished` for the last chunk, whose own `failure` is left to the caller.
+/// A write that is not durable finishes with the first chunk that fails.
 struct WriteChunk {
   FileChunk chunk;
 };
@@ -138,8 +157,32 @@ struct ReadTail {
   std::optional<std::uint64_t> offset;
 };
 
-using DiskProtocol = Protocol<ActorKind::disk, FromThisNode<MakeSandbox, RemoveSandbox, BeginRead, ReadChunk,
-                                                            BeginWrite, WriteChunk, CloseFiles, ReadTail>>;
+struct FilesStamped {
+  std::vector<FileStamp> stamps;
+};
+
+/// Stamps the files at the top of a folder. Reply: `FilesStamped`.
+struct StampFiles {
+  std::filesystem::path folder;
+  Account owner;
+};
+
+struct WrittenAt {
+  Result<> result;
+};
+
+/// Writes part of a stream, and does not sync it. At offset 0 the file is made or emptied first, and missing
+/// folders above it are made. Reply: `WrittenAt`.
+struct WriteAt {
+  std::filesystem::path path;
+  Account owner;
+  std::uint64_t offset = 0;
+  Bytes bytes;
+};
+
+using DiskProtocol =
+    Protocol<ActorKind::disk, FromThisNode<MakeSandbox, RemoveSandbox, BeginRead, ReadChunk, BeginWrite,
+                                           WriteChunk, CloseFiles, ReadTail, StampFiles, WriteAt>>;
 
 /// So that one slow file does not hold up all the others.
 inline constexpr std::uint64_t disk_threads = 4;

@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "messages/classad/long_form.hpp"
+#include "runtime/files/file_stamp.hpp"
 #include "runtime/files/folder_listing.hpp"
 #include "runtime/files/io.hpp"
 #include "runtime/files/user_files.hpp"
@@ -135,6 +136,23 @@ Result<> make_other_folders(const MakeSandbox& request) {
     if (auto made = files->make_folders(folder, nullptr); !made) return fail(made.error());
   }
   return {};
+}
+
+std::vector<FileStamp> stamp_files(const StampFiles& request) {
+  const auto files = UserFiles::of(request.owner);
+  if (!files) return {};
+  auto listing = files->open(request.folder, O_RDONLY | O_DIRECTORY).and_then([&](Descriptor opened) {
+    return FolderListing::of(std::move(opened), request.folder);
+  });
+  if (!listing) return {};
+  std::vector<FileStamp> stamps;
+  for (auto entry = listing->next(); entry && *entry != nullptr; entry = listing->next()) {
+    struct stat status {};
+    if (::fstatat(listing->descriptor(), (*entry)->d_name, &status, 0) == 0 && S_ISREG(status.st_mode)) {
+      stamps.push_back(stamp_of((*entry)->d_name, status));
+    }
+  }
+  return stamps;
 }
 
 Result<> remove_sandbox(const fs::path& folder) {

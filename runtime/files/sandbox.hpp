@@ -10,6 +10,9 @@ namespace kettle {
 Result<> make_sandbox(const MakeSandbox& request);
 Result<> make_other_folders(const MakeSandbox& request);
 
+/// A file that cannot be looked at has no stamp, and so will count as changed.
+std::vector<FileStamp> stamp_files(const StampFiles& request);
+
 /// Follows no link and enters no other mount, at any depth. A sandbox that is missing counts as removed.
 Result<> remove_sandbox(const std::filesystem::path& folder);
 

@@ -67,7 +67,7 @@ Result<Descriptor> UserFiles::open_folder(const fs::path& path) const {
   return check_absolute(path).and_then([&] { return open_folder_at(AT_FDCWD, path.c_str(), 0, path); });
 }
 
-Result<Descriptor> UserFiles::make_folders(const fs::path& path, SyncSet* changed) const {
+Result<Descriptor> UserFiles::make_folders(const fs::path& path, SyncSet* changed, mode_t mode) const {
   std::vector<fs::path> missing;
   fs::path existing = path;
   auto folder = open_folder(existing);
@@ -78,7 +78,7 @@ Result<Descriptor> UserFiles::make_folders(const fs::path& path, SyncSet* change
   }
   for (; folder && !missing.empty(); missing.pop_back()) {
     existing /= missing.back();
-    folder = make_folder_at(std::move(*folder), existing, 0777, 0, changed);
+    folder = make_folder_at(std::move(*folder), existing, mode, 0, changed);
   }
   return folder;
 }

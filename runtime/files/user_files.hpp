@@ -30,7 +30,8 @@ class UserFiles {
 
   [[nodiscard]] Result<Descriptor> open_folder(const std::filesystem::path& path) const;
   /// Makes those that are missing, and adds the folders that this changes to `changed`, if it is given.
-  [[nodiscard]] Result<Descriptor> make_folders(const std::filesystem::path& path, SyncSet* changed) const;
+  [[nodiscard]] Result<Descriptor> make_folders(const std::filesystem::path& path, SyncSet* changed,
+                                                mode_t mode = 0777) const;
   /// Opens or makes one folder, and refuses a link in its place.
   [[nodiscard]] Result<Descriptor> enter_folder(Descriptor parent, const std::filesystem::path& path,
                                                 mode_t mode, SyncSet* changed) const;

@@ -27,8 +27,13 @@ Descriptor make_unnamed_file(int folder);
 /// Fails if the name is taken.
 bool give_name(const Descriptor& unnamed, int folder, const char* name);
 
+/// Gives an empty file another's content, in blocks that they share until one is written to.
+bool reflink(const Descriptor& from, const Descriptor& to);
+
 /// Starts writing a file out, so that the syncs of several files overlap.
 void start_writeback(const Descriptor& file);
+/// The same for part of one. A write to that part through a memory map then moves the file's times again.
+void start_writeback(const Descriptor& file, std::uint64_t offset, std::uint64_t bytes);
 bool sync_file_system_of(const Descriptor& file);
 
 }  // namespace kettle::platform

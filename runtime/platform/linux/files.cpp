@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/fs.h>
 #include <linux/openat2.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -88,7 +90,15 @@ bool give_name(const Descriptor& unnamed, int folder, const char* name) {
   return ::linkat(AT_FDCWD, path.c_str(), folder, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
-void start_writeback(const Descriptor& file) { ::sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE); }
+bool reflink(const Descriptor& from, const Descriptor& to) {
+  return ::ioctl(to.get(), FICLONE, from.get()) == 0;
+}
+
+void start_writeback(const Descriptor& file) { start_writeback(file, 0, 0); }
+
+void start_writeback(const Descriptor& file, std::uint64_t offset, std::uint64_t bytes) {
+  ::sync_file_range(file.get(), static_cast<off_t>(offset), static_cast<off_t>(bytes), SYNC_FILE_RANGE_WRITE);
+}
 
 bool sync_file_system_of(const Descriptor& file) { return ::syncfs(file.get()) == 0; }
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "messages/principal.hpp"
 
@@ -28,6 +31,30 @@ class FileSizeLimit {
 
  private:
   rlimit before_{};
+};
+
+/// While it lives, a folder is a small file system of its own, which only this process and its children see.
+class SmallDisk {
+ public:
+  SmallDisk(std::filesystem::path folder, std::size_t bytes) : folder_(std::move(folder)) {
+    std::filesystem::create_directories(folder_);
+    const std::string options = "mode=0755,size=" + std::to_string(bytes);
+    mounted_ = ::unshare(CLONE_NEWNS) == 0 &&
+               ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+               ::mount("tmpfs", folder_.c_str(), "tmpfs", 0, options.c_str()) == 0;
+  }
+  ~SmallDisk() {
+    if (mounted_) ::umount2(folder_.c_str(), MNT_DETACH);
+  }
+  SmallDisk(const SmallDisk&) = delete;
+  SmallDisk& operator=(const SmallDisk&) = delete;
+
+  /// False without the right to mount.
+  explicit operator bool() const { return mounted_; }
+
+ private:
+  std::filesystem::path folder_;
+  bool mounted_ = false;
 };
 
 }  // namespace kettle::testing

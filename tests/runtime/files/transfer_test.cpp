@@ -333,6 +333,85 @@ TEST_F(TransferTest, PlacesEntriesWhereTheOwnerChoseAndWritesThroughLinksAndDevi
   EXPECT_EQ(folder_.read("target"), "text");
 }
 
+TEST_F(TransferTest, RefusesTheNamesThatAutomaticOutputLeavesOut) {
+  folder_.write("to/job.log", "events");
+  WritePlan automatic = plan(true);
+  automatic.accepted = {.any_top_level_file = true, .excepted = {"job.log"}};
+  EXPECT_THAT(write(automatic, {file("job.log"), file("result")}).failure.value().message,
+              StartsWith("job.log: "));
+  EXPECT_EQ(folder_.read("to/job.log"), "events");
+  EXPECT_EQ(folder_.read("to/result"), "text");
+}
+
+TEST_F(TransferTest, KeepsTheLinksOfAnImageInASandboxAndWritesThroughNone) {
+  folder_.write("image/usr/bin/tool", "");
+  fs::create_directory(folder_ / "outside");
+  fs::create_symlink("usr/bin", folder_ / "image/bin");
+  fs::create_symlink(folder_ / "outside", folder_ / "image/usr/far");
+  const auto chunks = read({{.path = folder_ / "image", .name = "image", .keeps_links = true}});
+
+  EXPECT_EQ(write_chunks(plan(true), chunks).failure.value().system_code, EPERM);
+  EXPECT_FALSE(fs::is_symlink(to_ / "image/bin"));
+  WritePlan inputs = plan(false);
+  inputs.accepts_links = true;
+  EXPECT_FALSE(write_chunks(inputs, chunks).failure);
+  EXPECT_EQ(fs::read_symlink(to_ / "image/bin"), "usr/bin");
+  for (const Entry& entry : {Entry{file("image/usr/far/x")}, Entry{LinkEntry{"image/usr/far/x", "y"}},
+                             Entry{LinkEntry{"../outside/x", "y"}}}) {
+    EXPECT_TRUE(write(inputs, {entry}).failure);
+  }
+  EXPECT_THAT(names_in(folder_ / "outside"), ElementsAre());
+}
+
+TEST_F(TransferTest, GivesUpOnInputsAtTheFirstFailure) {
+  const fs::path large = folder_.write("large", std::string(2 * chunk_bytes, 'x'));
+  probe_.deliver(disk_, BeginRead{.plan = {owner_, {{folder_ / "absent", "absent"}, {large, "large"}}},
+                                  .stops_at_failure = true});
+  const FileChunk chunk = probe_.take<ChunkRead>().chunk;
+  EXPECT_TRUE(chunk.last && chunk.failure && chunk.entries.empty());
+
+  probe_.deliver(disk_, BeginWrite{plan(false)});
+  probe_.deliver(disk_, WriteChunk{{{file("../x")}}});
+  EXPECT_TRUE(probe_.take<WriteFinished>().failure);
+}
+
+TEST_F(TransferTest, AStreamGrowsAndIsThenWrittenOverInPlace) {
+  const fs::path path = folder_ / "logs/out";
+  for (const auto& [offset, text, whole] : {std::tuple{0U, "an earlier run", "an earlier run"},
+                                            {0U, "te", "te"},
+                                            {2U, "xt and more", "text and more"}}) {
+    probe_.deliver(disk_, WriteAt{path, owner_, offset, {text}});
+    EXPECT_TRUE(probe_.take<WrittenAt>().result);
+    EXPECT_EQ(folder_.read("logs/out"), whole);
+  }
+  const ino_t inode = status_of(path).st_ino;
+  WritePlan placing = plan(true);
+  placing.placements = {{"out", path, true}, {"new", folder_ / "new", true}, {"null", "/dev/null", true}};
+  EXPECT_FALSE(write(placing, {file("out"), file("new"), file("null")}).failure);
+  EXPECT_EQ(status_of(path).st_ino, inode);
+  EXPECT_EQ(folder_.read("logs/out"), "text");
+  EXPECT_EQ(folder_.read("new"), "text");
+
+  probe_.deliver(disk_, WriteAt{path / "below", owner_, 0, {"x"}});
+  EXPECT_THAT(probe_.take<WrittenAt>().result.error().message, StartsWith(path / "below"));
+}
+
+TEST_F(TransferTest, MakesAPrivateFolderForACheckpointEvenIfItIsEmpty) {
+  WritePlan spooling = plan(true);
+  spooling.folder = folder_ / "spool/1.0/1";
+  spooling.makes_folder = true;
+  EXPECT_FALSE(write(spooling, {}).failure);
+  for (const char* name : {"spool", "spool/1.0", "spool/1.0/1"}) {
+    EXPECT_EQ(status_of(folder_ / name).st_mode & 0777U, 0700U);
+  }
+}
+
+TEST_F(TransferTest, StampsTheFilesAtTheTopAsAWriteDoes) {
+  const auto stamps = write(plan(false), {file("top"), file("sub/inner")}).stamps;
+  probe_.deliver(disk_, StampFiles{to_, owner_});
+  EXPECT_EQ(probe_.take<FilesStamped>().stamps, stamps);
+}
+
 TEST_F(TransferTest, NeverWaitsForAFifo) {
   ASSERT_EQ(::mkfifo((to_ / "fifo").c_str(), 0600), 0);
   WritePlan placing = plan(true);
@@ -389,6 +468,8 @@ TEST_P(EitherTransfer, HasTheOwnersRightsAndNoMore) {
   EXPECT_EQ(read({{secret, "x"}}).back().failure.value().system_code, EACCES);
   probe_.deliver(disk_, ReadTail{secret, owner_, 9});
   EXPECT_EQ(probe_.take<Error>().system_code, EACCES);
+  probe_.deliver(disk_, WriteAt{secret, owner_, 0, {"x"}});
+  EXPECT_EQ(probe_.take<WrittenAt>().result.error().system_code, EACCES);
 
   WritePlan placing = plan(GetParam());
   placing.placements = {{"out", secret}};

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <map>
+
+#include "actors/transfer/protocol.hpp"
+#include "runtime/actor/context.hpp"
+#include "runtime/files/cache_protocol.hpp"
+
+namespace kettle {
+
+struct InputCacheSetup {
+  /// Empty, and the node's alone.
+  std::filesystem::path folder;
+  std::uint64_t max_bytes = 0;
+};
+
+struct InputsLookedUp {
+  /// For the sender, once `use` has been carried out.
+  std::vector<OfferAnswer> answers;
+  UseCache use;
+};
+
+/// From a receiver that has nothing on loan. Reply: `InputsLookedUp`, which lends it the files in `use`. If
+/// every one of the offers may be on its way to another receiver, the reply waits for that.
+struct LookUpInputs {
+  CacheOwner owner;
+  std::vector<FileOffer> offers;
+  /// The one that writes for the receiver.
+  Proxy<DiskProtocol> disk;
+};
+
+/// Ends the sender's loan, or its wait for one. What it was to keep and has not is left to others.
+struct ReturnInputs {
+  std::vector<FileKept> kept;
+  std::vector<std::size_t> damaged;
+};
+
+using InputCacheProtocol = Protocol<ActorKind::input_cache, FromThisNode<LookUpInputs, ReturnInputs>>;
+
+/// The index of a worker's cached inputs. Disk threads write and read the files, and trust none of them.
+class InputCache {
+ public:
+  using Protocol = InputCacheProtocol;
+
+  /// This bounds the index, at about 15 MB.
+  static constexpr std::size_t max_files = 50'000;
+
+  explicit InputCache(InputCacheSetup setup) : setup_(std::move(setup)) {}
+
+  void handle(Context& context, LookUpInputs request);
+  void handle(Context& context, const ReturnInputs& returned);
+
+ private:
+  struct Content {
+    CacheOwner owner;
+    std::uint64_t size = 0;
+    /// Empty until a file that was offered without one has arrived.
+    std::string digest;
+    auto operator<=>(const Content&) const = default;
+  };
+
+  enum class State : std::uint8_t { arriving, whole, damaged };
+
+  struct File {
+    /// Its name in the folder, which is never used again.
+    std::uint64_t number = 0;
+    Address fetcher;
+    State state = State::arriving;
+    std::uint32_t loans = 0;
+    /// Its key in `idle_`, while it is not on loan.
+    std::uint64_t last_used = 0;
+  };
+
+  using Files = std::multimap<Content, File>;
+
+  struct Loan {
+    /// By the indexes of their offers.
+    std::map<std::size_t, Files::iterator> files;
+    Proxy<DiskProtocol> disk;
+  };
+
+  /// What other receivers have brought that an offer of some size might turn out to be.
+  enum class Lookalikes : std::uint8_t { none, known, unknown };
+
+  /// False if the receiver has to wait.
+  bool answer(Context& context, const Address& receiver, const LookUpInputs& request);
+  [[nodiscard]] Lookalikes lookalikes_of(const Content& content, const Address& receiver) const;
+  [[nodiscard]] Files::iterator find(const Content& content);
+  [[nodiscard]] bool make_room(std::uint64_t size, RemoveCached& removal);
+  void lend(Files::iterator file);
+  void take_back(Files::iterator file, RemoveCached& removal);
+  void keep(Files::iterator& file, const std::string& digest);
+  void remove(Files::iterator file, RemoveCached& removal);
+  [[nodiscard]] std::filesystem::path path_of(Files::iterator file) const;
+
+  InputCacheSetup setup_;
+  Files files_;
+  std::map<std::uint64_t, Files::iterator> idle_;
+  std::uint64_t bytes_ = 0;
+  std::uint64_t lent_bytes_ = 0;
+  std::uint64_t sequence_ = 0;
+  std::map<Address, Loan> loans_;
+  std::map<Address, LookUpInputs> waiting_;
+};
+
+}  // namespace kettle

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+
+#include "actors/transfer/lane.hpp"
+
+namespace kettle {
+
+/// Bounds a submit host's transfers in each direction, and shares them between users.
+class TransferQueue {
+ public:
+  using Protocol = TransferQueueProtocol;
+
+  explicit TransferQueue(TransferQueueSetup setup)
+      : lanes_{TransferLane(setup, TransferDirection::sending),
+               TransferLane(setup, TransferDirection::receiving)} {}
+
+  void handle(Context& context, AskForTurns ask);
+  void handle(Context& context, LeaveQueue leave);
+  void handle(Context& context, ExplainTransfer request) const;
+  void wake(Context& context);
+
+ private:
+  std::array<TransferLane, 2> lanes_;
+};
+
+}  // namespace kettle

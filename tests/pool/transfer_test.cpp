@@ -1,0 +1,135 @@
+// Files between a submit host and a worker that has joined it over TLS.
+
+#include <gmock/gmock.h>
+
+#include "tests/pool/fixture.hpp"
+#include "tests/runtime/files/conditions.hpp"
+
+namespace kettle::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Lt;
+
+constexpr std::uint64_t megabyte = 1 << 20;
+
+/// Prints its port, passes connections on to the port in the file `target`, and keeps in the file `count`
+/// how many bytes have come back from there.
+constexpr const char* relay_program = R"(
+import os, socket, threading
+
+total = 0
+lock = threading.Lock()
+count = os.open("count", os.O_WRONLY | os.O_CREAT, 0o644)
+
+def pump(source: socket.socket, sink: socket.socket, counted: bool) -> None:
+    global total
+    while data := source.recv(1 << 18):
+        if counted:
+            with lock:
+                total += len(data)
+                os.pwrite(count, b"%20d" % total, 0)
+        sink.sendall(data)
+    sink.shutdown(socket.SHUT_WR)
+
+listener = socket.create_server(("127.0.0.1", 0))
+print(listener.getsockname()[1], flush=True)
+while True:
+    near = listener.accept()[0]
+    far = socket.create_connection(("127.0.0.1", int(open("target").read())))
+    for ends in ((near, far, False), (far, near, True)):
+        ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        threading.Thread(target=pump, args=ends).start()
+)";
+
+class JoinedTransfers : public ::testing::Test {
+ protected:
+  void start(const std::string& submit_settings, const std::string& worker_settings = "") {
+    work.write("submit.toml", "listen = '127.0.0.1:0'\n" + submit_settings);
+    submit.up("--config submit.toml --cpus 0");
+    join(worker_settings);
+  }
+
+  void join(const std::string& settings = "") const {
+    work.write("worker.toml", "name = 'ash'\nfile_system_domain = 'elsewhere'\n" + settings);
+    worker.join(submit, "--config worker.toml --cpus 4 --memory 4096");
+  }
+
+  void queue(const std::string& script, const std::string& commands) const {
+    work.write("job.sh", "#!/bin/sh\n" + script + "\n");
+    work.write("job.sub",
+               "executable = job.sh\nshould_transfer_files = YES\nlog = job.log\n" + commands + "\n");
+    submit.must("kettle submit job.sub");
+  }
+
+  /// The code, subcode and reason of the one job in the queue, once it is held and its slot is free.
+  std::string hold() const {
+    submit.await("kettle q -af JobStatus", "5\n");
+    submit.await("kettle status -af Cpus", "4\n");
+    return submit.must("kettle q -af HoldReasonCode HoldReasonSubCode HoldReason");
+  }
+
+  TemporaryFolder work;
+  Node submit{work};
+  Node worker{work};
+};
+
+TEST_F(JoinedTransfers, FortyJobsWithOneInputSendItOnceAndTheNextSeesAnEdit) {
+  work.write("relay.py", relay_program);
+  const Command relay = submit.start("exec python3 relay.py");
+  ASSERT_TRUE(eventually([&] { return relay.out().ends_with('\n'); })) << relay.err();
+  work.write("submit.toml",
+             "listen = '127.0.0.1:0'\npublic_address = '127.0.0.1:" + lines_of(relay.out()).at(0) + "'\n");
+  submit.up("--config submit.toml --cpus 0");
+  std::filesystem::copy_file(submit.home().chosen_port(), work / "target");
+  join("[execute]\ninput_cache = '1G'\n");
+  const auto run = [&](int jobs) {
+    queue("cksum input",
+          "transfer_input_files = input\noutput = out.$(Process)\nqueue " + std::to_string(jobs));
+    submit.must("kettle wait job.log");
+    const std::string sum = submit.must("cksum input");
+    for (int proc = 0; proc < jobs; ++proc) EXPECT_EQ(work.read("out." + std::to_string(proc)), sum) << proc;
+    return std::stoull(work.read("count")) / megabyte;
+  };
+
+  submit.must("head -c 64M /dev/urandom >input");
+  EXPECT_EQ(run(40), 64U);
+  submit.must("touch -r input time && printf edited | dd of=input conv=notrunc && touch -r time input");
+  EXPECT_THAT(run(1), AllOf(::testing::Ge(128U), Lt(130U)));
+}
+
+TEST_F(JoinedTransfers, ModesAndEmptyFoldersGoBothWaysThroughOnePlace) {
+  start("[submit]\nmax_transfers = 1\n");
+  submit.must("mkdir -p in/empty && head -c 3M /dev/urandom >in/tool && chmod 6751 in/tool");
+  queue("cp -Rp in out.$1 && chmod u+s out.$1/tool",
+        "arguments = $(Process)\ntransfer_input_files = in\ntransfer_output_files = out.$(Process)\nqueue 8");
+  submit.must("kettle wait job.log && for out in out.*; do diff -r in $out || exit; done");
+  EXPECT_EQ(count_of("751\n", submit.must("stat -c %a out.*/tool")), 8U);
+  EXPECT_EQ(submit.must("find out.* -type f -perm /6000"), "");
+}
+
+TEST_F(JoinedTransfers, AFullDiskOnTheWorkerHoldsThatJobAlone) {
+  const SmallDisk disk(work / "scratch", 8 * megabyte);
+  if (!disk) GTEST_SKIP() << "needs the right to mount";
+  submit.must("chmod 711 . && head -c 20M /dev/zero >input");
+  start("", "[execute]\nscratch = 'scratch'\ndisk = '1G'\n");
+  queue("", "transfer_input_files = input\nqueue");
+  EXPECT_THAT(hold(), ::testing::MatchesRegex("13 28 /.*/input: No space left .*input on ash.*"));
+  submit.must("head -c 3M /dev/zero >input && kettle release 1 && kettle wait job.log");
+}
+
+TEST_F(JoinedTransfers, AFullDiskOnTheSubmitHostHoldsThatJobAndLeavesTheOldOutput) {
+  const SmallDisk disk(work / "results", 2 * megabyte);
+  if (!disk) GTEST_SKIP() << "needs the right to mount";
+  work.write("results/large", "old");
+  start("");
+  queue("head -c 5M /dev/zero >large; echo done",
+        "output = results/out\ntransfer_output_remaps = \"large = results/large\"\nqueue");
+  EXPECT_THAT(hold(), AllOf(HasSubstr("12 28 " + (work / "results/large").string() + ": No space left"),
+                            HasSubstr("on the submit host")));
+  EXPECT_EQ(submit.must("cd results && ls -A && cat large out"), "large\nout\nolddone\n");
+}
+
+}  // namespace
+}  // namespace kettle::testing
