@@ -100,6 +100,14 @@ std::vector<std::string> environment_for(Kind kind, const fs::path& program) {
   return environment;
 }
 
+bool jobs_have_fuse() {
+  constexpr const char* device = "/dev/fuse";
+  if (::access(device, R_OK | W_OK) != 0) return false;
+  std::error_code ignored;
+  return ::geteuid() != 0 ||
+         (fs::status(device, ignored).permissions() & fs::perms::others_write) != fs::perms::none;
+}
+
 constexpr auto runtime_names =
     std::to_array<std::pair<std::string_view, Kind>>({{"apptainer", Kind::apptainer},
                                                       {"singularity", Kind::apptainer},
@@ -109,7 +117,8 @@ constexpr auto runtime_names =
 Result<ContainerRuntime> runtime_at(const fs::path& program) {
   for (const auto& [name, kind] : runtime_names) {
     if (!program.filename().native().starts_with(name)) continue;
-    ContainerRuntime runtime{kind, program, environment_for(kind, program), ::geteuid() == 0};
+    ContainerRuntime runtime{kind, program, environment_for(kind, program), ::geteuid() == 0,
+                             jobs_have_fuse()};
     if (kind != Kind::docker) return runtime;
     const auto host = docker_host();
     if (!host) return fail(host.error());

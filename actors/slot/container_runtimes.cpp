@@ -108,6 +108,7 @@ Result<ProcessSpec> through_apptainer(ProcessSpec spec, const Container& contain
   std::transform(container.mounts.begin() + 1, container.mounts.end(), std::back_inserter(words),
                  mount_option);
   if (container.always_pull) words.emplace_back("--disable-cache");
+  if (!place.tools.container->jobs_have_fuse) words.emplace_back("--unsquash");
   if (container.network == "none") {
     append(words, {"--net", "--network", "none"});
   } else if (!submit::is_one_of(container.network, "host bridge") && !container.network.empty()) {

@@ -14,6 +14,8 @@ struct ContainerRuntime {
   /// What the program needs of the node's environment, as `NAME=value`.
   std::vector<std::string> environment;
   bool node_is_root = false;
+  /// Without FUSE, Apptainer cannot mount an image file for a job, and must unpack it.
+  bool jobs_have_fuse = true;
 };
 
 /// What a worker has for running jobs, as it found it when it started.
