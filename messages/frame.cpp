@@ -59,6 +59,14 @@ Error too_long(std::size_t size, std::size_t limit) {
           fmt::format("a message of {} bytes is over the limit of {}", size, limit)};
 }
 
+/// Of the messages that are for no actor, only a manager has cause to send a node more than these.
+bool may_send(Roles peer, const Frame& frame) {
+  if (frame.senders != Roles::none) return has_any(peer, frame.senders);
+  return has_any(peer, Roles::manager) || frame.type == Hello::type_name ||
+         frame.type == Welcome::type_name || frame.type == Heartbeat::type_name ||
+         frame.type == Error::type_name;
+}
+
 }  // namespace
 
 Result<std::string> pack_frame(const FrameHeader& header, const std::any& message) {
@@ -96,8 +104,7 @@ Result<Frame> unpack_frame(std::string_view payload, std::optional<Roles> peer) 
     if (const auto found = catalog().by_name.find(frame.type); found != catalog().by_name.end()) {
       frame.for_kind = found->second.kind;
       frame.senders = found->second.senders;
-      if (!peer || frame.senders == Roles::none || has_any(*peer, frame.senders))
-        found->second.unpack(*body, frame.message);
+      if (!peer || may_send(*peer, frame)) found->second.unpack(*body, frame.message);
     }
     return frame;
   } catch (const codec::Mismatch& cause) {

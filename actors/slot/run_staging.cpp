@@ -59,7 +59,10 @@ void Run::handle(Context& context, const SandboxMade& made) {
 }
 
 void Run::receive(Context& context, Instance sender, bool is_checkpoint) {
-  ReceiverSetup setup{.plan = {.owner = account_, .folder = sandbox_, .accepted = {.any = true}},
+  ReceiverSetup setup{.plan = {.owner = account_,
+                               .folder = sandbox_,
+                               .accepted = {.any = true},
+                               .accepts_links = !is_checkpoint},
                       .sender = {slot_.transfers, sender},
                       .parent = context.self(),
                       .disk = disk_for(context.self()),

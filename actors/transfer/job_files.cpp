@@ -98,7 +98,9 @@ ReadPlan JobFiles::inputs(const Account& owner) const {
     if (is_url(listed)) continue;
     const bool is_image = listed == image;
     if (is_image) listed.erase(listed.find_last_not_of('/') + 1);
-    plan.sources.push_back({folder_ / listed, name_in_sandbox(listed, preserve_paths_)});
+    plan.sources.push_back({.path = folder_ / listed,
+                            .name = name_in_sandbox(listed, preserve_paths_),
+                            .keeps_links = is_image});
   }
   for (const std::string& jar : jars()) {
     const bool is_program =
