@@ -69,12 +69,32 @@ struct RenewLease {
   KETTLE_MESSAGE(RenewLease, asked_at)
 };
 
-/// From a job actor, when its process has started.
-struct AttemptRunning {
+/// From a job actor, for each step of an attempt but the last. If the job has been held or removed, its
+/// status stands and no event is written, but a checkpoint still counts.
+struct AttemptProgressed {
   JobId job;
   AttemptNumber attempt;
   classad::Ad changes;
-  JobExecuting event;
+  /// Running or suspended. The job may have it already.
+  std::optional<JobStatus> status;
+  /// `std::monostate` for none.
+  EventDetail event;
+  /// Reply: `ProgressCommitted`.
+  bool is_checkpoint = false;
+};
+
+/// From a job actor whose job has passed a limit. The scheduler holds it, and sends `EndAttempt`.
+struct HoldAttempt {
+  JobId job;
+  AttemptNumber attempt;
+  Hold hold;
+};
+
+/// From a job actor: a `ChirpCall`, which is the worker's word. Reply: `ChirpAnswered`.
+struct AttemptChirped {
+  JobId job;
+  AttemptNumber attempt;
+  ChirpCall call;
 };
 
 /// From a job actor whose process was not a short one, while it fetches the outputs: the slot can take the
@@ -106,12 +126,13 @@ struct AttemptOver {
   bool claim_spent = false;
 };
 
-using SchedulerProtocol = Protocol<
-    ActorKind::scheduler,
-    From<Roles::user, StageSubmission, Submit, QueryJobs, SummarizeJobs, QueryHistory, ActOnJobs, TailJob,
-         ReadEvents>,
-    From<Roles::manager, MatchingAttributes, Match, RevokeClaim>,
-    From<Roles::execute, AttachMachine, ClaimGranted, ClaimRefused, RenewLease>,
-    FromThisNode<AttemptRunning, SlotFreed, TailAnswered, AttemptOver, ManagerReached, LinkClosed, StopRole>>;
+using SchedulerProtocol =
+    Protocol<ActorKind::scheduler,
+             From<Roles::user, StageSubmission, Submit, QueryJobs, SummarizeJobs, QueryHistory, ActOnJobs,
+                  TailJob, ReadEvents>,
+             From<Roles::manager, MatchingAttributes, Match, RevokeClaim>,
+             From<Roles::execute, AttachMachine, ClaimGranted, ClaimRefused, RenewLease>,
+             FromThisNode<AttemptProgressed, HoldAttempt, AttemptChirped, SlotFreed, TailAnswered,
+                          AttemptOver, ManagerReached, LinkClosed, StopRole>>;
 
 }  // namespace kettle

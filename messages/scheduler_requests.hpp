@@ -95,8 +95,10 @@ struct ClusterSummary {
   std::uint32_t removed = 0;
   std::uint32_t completed = 0;
   std::uint32_t suspended = 0;
+  /// Of the whole cluster: jobs that `max_materialize` or `max_idle` has yet to let into the queue.
+  std::uint32_t unmaterialized = 0;
   KETTLE_FIELDS(selected, owner, batch_name, command, submitted_at, submitted, left_queue, idle, running,
-                held, removed, completed, suspended)
+                held, removed, completed, suspended, unmaterialized)
 };
 
 struct SummaryPage {
@@ -163,8 +165,25 @@ struct AddToPriority {
   KETTLE_MESSAGE(AddToPriority, amount)
 };
 
+/// Stops running jobs' processes where they are. The status changes once they have stopped.
+struct SuspendJobs {
+  KETTLE_MESSAGE(SuspendJobs, )
+};
+
+struct ContinueJobs {
+  KETTLE_MESSAGE(ContinueJobs, )
+};
+
+/// Evicts running jobs, which then wait to run again.
+struct VacateJobs {
+  /// Kill them at once, with no chance to save their work.
+  bool fast = false;
+  KETTLE_MESSAGE(VacateJobs, fast)
+};
+
 /// One that only a later version knows reads as `std::monostate`, and is refused.
-using JobAction = std::variant<std::monostate, RemoveJobs, HoldJobs, ReleaseJobs, EditJobs, AddToPriority>;
+using JobAction = std::variant<std::monostate, RemoveJobs, HoldJobs, ReleaseJobs, EditJobs, AddToPriority,
+                               SuspendJobs, ContinueJobs, VacateJobs>;
 
 struct ActionPage {
   std::uint64_t changed = 0;
