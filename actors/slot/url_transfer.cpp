@@ -75,9 +75,9 @@ ProcessSpec url_transfer_spec(UrlDirection direction, std::span<const UrlFile> f
   spec.environment = environment_for(place);
   std::size_t number = 0;
   for (const UrlFile& file : files) {
-    spec.environment.push_back(
-        fmt::format("{}{}={}{} {} {}{}", url_file_prefix, number++, file.optional ? url_flag_optional : '-',
-                    file.make_executable ? url_flag_executable : '-', file.name.size(), file.name, file.url));
+    spec.environment.push_back(fmt::format("{}{}={} {} {}{}", url_file_prefix, number++,
+                                           file.optional ? url_flag_optional : '-', file.name.size(),
+                                           file.name, file.url));
   }
   spec.folder = place.sandbox;
   spec.error = place.sandbox / url_report_name;

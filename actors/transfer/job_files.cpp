@@ -87,7 +87,7 @@ ProcessPaths JobFiles::in_sandbox(const fs::path& sandbox) const {
   const auto place = [&](const NamedFile& file, const fs::path& name) {
     return sandbox / (file.transferred ? name : file.path);
   };
-  return {sandbox, place(program_, base_name_of(program_.path)), place(input_, base_name_of(input_.path)),
+  return {sandbox, place(program_, program_.path.filename()), place(input_, base_name_of(input_.path)),
           place(output_, output_name), place(error_, error_goes_with_output() ? output_name : error_name)};
 }
 
@@ -109,9 +109,9 @@ ReadPlan JobFiles::inputs(const Account& owner) const {
       plan.sources.push_back({folder_ / jar, name_in_sandbox(jar, preserve_paths_)});
   }
   // The last source with a name wins, and nothing may replace these two.
-  if (input_.comes_from_submit_host())
+  if (input_.transferred && !input_.is_url)
     plan.sources.push_back({folder_ / input_.path, input_.path.filename()});
-  if (program_.comes_from_submit_host()) {
+  if (program_.transferred) {
     plan.sources.push_back({folder_ / program_.path, program_.path.filename(), false, true});
   }
   return plan;
@@ -130,10 +130,7 @@ std::vector<UrlFile> JobFiles::input_urls() const {
   for (const std::string& entry : listed) {
     if (is_url(entry)) urls.push_back({entry, base_name_of(entry).empty() ? "." : base_name_of(entry)});
   }
-  for (const NamedFile* file : {&input_, &program_}) {
-    if (file->transferred && file->is_url)
-      urls.push_back({file->path, base_name_of(file->path), false, file == &program_});
-  }
+  if (input_.transferred && input_.is_url) urls.push_back({input_.path, base_name_of(input_.path)});
   return urls;
 }
 
@@ -241,7 +238,7 @@ List JobFiles::never_found_as_outputs() const {
   const fs::path log = classad::string_of("UserLog"_attr, job_).value_or("");
   if (log.lexically_normal() == (folder_ / log.filename()).lexically_normal())
     names.push_back(log.filename());
-  if (program_.transferred) names.push_back(base_name_of(program_.path));
+  if (program_.transferred) names.push_back(program_.path.filename());
   return names;
 }
 

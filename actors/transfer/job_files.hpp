@@ -40,7 +40,6 @@ struct UrlFile {
   std::string name;
   /// Whether one that is to be sent may be missing.
   bool optional = false;
-  bool make_executable = false;
 };
 
 class JobFiles {
@@ -74,8 +73,6 @@ class JobFiles {
     std::filesystem::path path;
     bool transferred = false;
     bool is_url = false;
-
-    [[nodiscard]] bool comes_from_submit_host() const { return transferred && !is_url; }
   };
 
   struct ReturnedStream {

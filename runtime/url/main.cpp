@@ -23,8 +23,7 @@ Result<Entry> entry_from(const std::string& value) {
   const std::string rest = value.substr(static_cast<std::size_t>(head.tellg()));
   if (name_length > rest.size()) return fail(system_error("kettle-url", EINVAL));
   return Entry{{rest.substr(name_length), name_length == 0 ? "." : rest.substr(0, name_length)},
-               flags.find(url_flag_optional) != std::string::npos,
-               flags.find(url_flag_executable) != std::string::npos};
+               flags.find(url_flag_optional) != std::string::npos};
 }
 
 Result<Request> request_from_environment() {

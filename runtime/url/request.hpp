@@ -14,7 +14,6 @@ namespace kettle {
 /// Followed by `NUMBER=FLAGS LENGTH NAMEURL`, where the length is the name's.
 constexpr std::string_view url_file_prefix = "_KETTLE_URL_";
 constexpr char url_flag_optional = 'o';
-constexpr char url_flag_executable = 'x';
 
 /// Followed by `SCHEME=PROGRAM`.
 constexpr std::string_view url_plugin_prefix = "_KETTLE_PLUGIN_";

@@ -174,12 +174,6 @@ Result<> fetch_all(const Request& request) {
                                : run_plugin({plugin, request.environment, false}, items);
     if (!done) return done;
   }
-  for (const Entry& entry : request.entries) {
-    std::error_code error;
-    if (entry.make_executable)
-      fs::permissions(entry.item.local, fs::perms{0111}, fs::perm_options::add, error);
-    if (error) return fail(system_error(entry.item.local.native(), error.value()));
-  }
   return {};
 }
 

@@ -10,7 +10,6 @@ namespace kettle::url {
 struct Entry {
   Item item;
   bool optional = false;
-  bool make_executable = false;
 };
 
 struct Request {

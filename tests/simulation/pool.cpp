@@ -84,6 +84,7 @@ SimulatedNode& Pool::add(const std::string& host, Roles roles, std::int64_t cpus
   SimulatedNode& node = nodes.emplace_back(SimulatedNode{host, roles, cpus});
   node.description.set("Arch"_attr, "X86_64");
   node.description.set("OpSys"_attr, "LINUX");
+  node.description.set("HasSelfCheckpointTransfers"_attr, true);
   node.description.set("FileSystemDomain"_attr, host);
   node.description.set("Start"_attr, classad::parse(start_policy).value());
   if (!has_any(roles, Roles::manager)) {

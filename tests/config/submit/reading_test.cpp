@@ -143,7 +143,7 @@ TEST_F(ReadingAFile, ALikelyMistakeGetsOneWarningHoweverManyJobsThereAre) {
       {"notification = always\nqueue 9", "job.sub:2", "notification is ignored"},
       {"coresize = 0\nqueue", "job.sub:2", "coresize is ignored"},
       {"run_as_owner = false\nqueue", "job.sub:2", "run_as_owner is ignored"},
-      {"erase_output_and_error_on_restart = false\nqueue", "job.sub:2", "restart is ignored"},
+      {"want_graceful_removal = false\nqueue", "job.sub:2", "removal is ignored"},
       {"submit_event_notes = a\nqueue", "job.sub:2", "submit_event_notes is ignored"},
       {"machine_count = 2\nqueue", "job.sub:2", "write request_cpus"},
       {"+PreCmd = \"a\"\nqueue", "job.sub:2", "+PreCmd is not run"},

@@ -98,7 +98,7 @@ TEST_F(Urls, FilesAndFoldersAreFetchedFromFileUrls) {
   fs::create_directories(store / "tree/empty");
   fs::create_symlink("deep/x", store / "tree/link");
   EXPECT_EQ(fetch({{stored("a b%.txt"), "typed"},
-                   {"FILE://localhost" + store.path().native() + "/a%20b%25.txt", "sub/escaped", false, true},
+                   {"FILE://localhost" + store.path().native() + "/a%20b%25.txt", "sub/escaped"},
                    {stored("tree"), "tree"},
                    {stored("tree/deep/"), "."}})
                 .reason,
@@ -107,7 +107,6 @@ TEST_F(Urls, FilesAndFoldersAreFetchedFromFileUrls) {
                                              "tree/empty", "tree/link", "tree/tool", "typed", "x"));
   EXPECT_EQ(sandbox.read("typed") + sandbox.read("sub/escaped") + sandbox.read("tree/link"), "oneonetwo");
   EXPECT_FALSE(fs::is_symlink(sandbox / "tree/link"));
-  EXPECT_EQ(::access((sandbox / "sub/escaped").c_str(), X_OK), 0);
   EXPECT_EQ(::access((sandbox / "tree/tool").c_str(), X_OK), 0);
   EXPECT_NE(::access((sandbox / "typed").c_str(), X_OK), 0);
 }
