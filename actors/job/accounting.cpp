@@ -92,6 +92,13 @@ Verdict apply_exit_policy(const Ad& job, const Exited& exited, std::uint64_t out
   return JobTerminated{exited.exit, exited.usage, exited.input_bytes, output_bytes, exited.exception};
 }
 
+bool spins(const Ad& job, const Verdict& verdict) {
+  constexpr std::int64_t quick_reruns = 10;
+  const auto* rerun = std::get_if<JobEvicted>(&verdict);
+  return rerun != nullptr && std::chrono::duration<double>(rerun->usage.wall_seconds) < shortest_rerun &&
+         classad::integer_of("NumJobCompletions"_attr, job) > quick_reruns;
+}
+
 std::optional<std::string> describe_failure(const Ad& job, const Exited& exited) {
   std::string failure;
   if (const auto* killed = std::get_if<KilledBy>(&exited.exit)) {

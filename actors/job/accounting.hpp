@@ -16,6 +16,11 @@ classad::Ad record_exit(const classad::Ad& job, const Exited& exited, std::uint6
 Verdict apply_exit_policy(const classad::Ad& job, const Exited& exited, std::uint64_t output_bytes,
                           UnixSeconds now);
 
+/// A job that fails at once and is always run again would write gigabytes of log in a day.
+inline constexpr std::chrono::seconds shortest_rerun{1};
+/// Whether the verdict is to rerun a job that has ended many times, and this time within `shortest_rerun`.
+bool spins(const classad::Ad& job, const Verdict& verdict);
+
 /// "exited with status 3 (see /home/ada/err)", or nothing for a job that succeeded.
 std::optional<std::string> describe_failure(const classad::Ad& job, const Exited& exited);
 

@@ -70,7 +70,7 @@ void Job::handle(Context& context, ChirpAnswered answered) {
 }
 
 void Job::handle(Context& context, const AttemptEnded& ended) {
-  if (!is_from_slot(context, ended.attempt) || std::holds_alternative<Fetching>(stage_)) return;
+  if (!is_from_slot(context, ended.attempt) || has_exited()) return;
   const auto evict = [&](const std::string& reason, const Usage& usage) {
     report(context,
            {.changes = std::holds_alternative<Running>(stage_) ? record_usage(ad_, usage) : classad::Ad(),
@@ -100,6 +100,7 @@ void Job::handle(Context& context, EndAttempt order) {
     context.send(fetching->receiver, CancelTransfer{});
     return conclude_exit(context, fetching->exited, {});
   }
+  if (auto* resting = std::get_if<Resting>(&stage_)) return report(context, std::move(resting->over));
   if (cause == StopCause::remove) checkpoints_.cancel(context);
   context.send(setup_.slot, StopAttempt{setup_.attempt.turn, false, cause});
 }
@@ -133,6 +134,10 @@ void Job::handle(Context& context, OutputPeeked peeked) const {
 }
 
 void Job::wake(Context& context) {
+  if (auto* resting = std::get_if<Resting>(&stage_)) {
+    return context.now().steady < resting->until ? context.wake_at(resting->until)
+                                                 : report(context, std::move(resting->over));
+  }
   if (auto passed = limits_.check(context, ad_)) hold(context, std::move(*passed));
   auto* fetching = std::get_if<Fetching>(&stage_);
   if (fetching == nullptr || !fetching->show_at) return;

@@ -79,6 +79,15 @@ class Job {
     std::optional<Instant> show_at;
   };
 
+  /// Its policy runs it again, but it has come round too often and too fast to do so at once.
+  struct Resting {
+    AttemptOver over;
+    Instant until;
+  };
+
+  [[nodiscard]] bool has_exited() const {
+    return std::holds_alternative<Fetching>(stage_) || std::holds_alternative<Resting>(stage_);
+  }
   [[nodiscard]] bool is_from_slot(const Context& context, AttemptNumber attempt) const;
   [[nodiscard]] bool is_unwanted() const;
   [[nodiscard]] TransferTicket ticket(const Context& context) const;
@@ -98,7 +107,7 @@ class Job {
   JobSetup setup_;
   /// Kept up with the run and with edits, for the policy to read. Files go by the ad that the slot was sent.
   classad::Ad ad_;
-  std::variant<Sent, Staging, Running, Fetching> stage_;
+  std::variant<Sent, Staging, Running, Fetching, Resting> stage_;
   std::optional<EndAttempt> ending_;
   TimeLimits limits_;
   Checkpointer checkpoints_;

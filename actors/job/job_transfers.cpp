@@ -48,7 +48,7 @@ void Job::handle(Context& context, OutputStreamed streamed) {
   if (context.origin().as<SlotProtocol>() != on_transfer_link || streamed.attempt != setup_.attempt.attempt)
     return;
   // Once the job has exited, the whole stream comes with its outputs.
-  if (writing_stream_ || std::holds_alternative<Fetching>(stage_)) return;
+  if (writing_stream_ || has_exited()) return;
   const JobFiles files(setup_.attempt.ad);
   const std::vector<Stream> expected = files.streamed();
   std::uint64_t& offset = streamed_.at(streamed.stream == Stream::error ? 1 : 0);
@@ -62,7 +62,7 @@ void Job::handle(Context& context, OutputStreamed streamed) {
 void Job::handle(Context& context, const WrittenAt& written) {
   writing_stream_ = false;
   context.send(setup_.slot, StreamTaken{setup_.attempt.turn});
-  if (written.result || std::holds_alternative<Fetching>(stage_)) return;
+  if (written.result || has_exited()) return;
   const FilesReceived failed{.written = {written.result.error()}};
   hold(context, hold_for(failed, HoldCode::output_transfer, setup_.machine.value, "the submit host").value());
 }
@@ -131,7 +131,11 @@ void Job::conclude_exit(Context& context, const Exited& exited, const FilesRecei
                      : hold_for(outputs, HoldCode::output_transfer, setup_.machine.value, "the submit host");
   if (!failure) {
     over.verdict = apply_exit_policy(ad_, exited, outputs.written.bytes, context.now().wall);
-    return report(context, std::move(over));
+    if (ending_ || !spins(ad_, over.verdict)) return report(context, std::move(over));
+    context.send(Proxy<SchedulerProtocol>{}, SlotFreed{setup_.attempt.job, setup_.attempt.attempt});
+    over.was_short = false;
+    stage_ = Resting{std::move(over), context.now().steady + shortest_rerun};
+    return wake(context);
   }
   // A missing output is most often just the sign of a failure that the user needs to hear of first.
   const auto own = describe_failure(setup_.attempt.ad, exited);

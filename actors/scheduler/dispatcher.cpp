@@ -89,7 +89,7 @@ void Dispatcher::handle(const SlotFreed& freed) {
   Attempt* attempt = find(freed.job, freed.attempt);
   if (attempt == nullptr) return;
   Claim& claim = claims_.at(attempt->claim);
-  if (claim.finishing == most_finishing) return;
+  if (attempt->finishing || claim.finishing == most_finishing) return;
   attempt->finishing = true;
   ++claim.finishing;
   claim.depth = 1;

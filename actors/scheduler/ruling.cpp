@@ -76,7 +76,10 @@ bool has_policy(const QueuedJobs& jobs) {
 
 Ad ad_for_policy(const QueuedJobs& jobs) {
   Ad ad = jobs.ad();
+  static const classad::Expr clock = classad::parse("time()").value();
+  ad.set("ServerTime"_attr, clock);
   if (!is_started(jobs.status)) return ad;
+  if (const classad::Expr* started = ad.find("JobCurrentStartDate"_attr)) ad.set("ShadowBday"_attr, *started);
   // As an expression, it reads the clock only if a policy reads it.
   static const classad::Expr wall_clock =
       classad::parse("_EarlierWallClockTime + (time() - (JobCurrentStartDate ?: time()))").value();

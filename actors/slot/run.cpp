@@ -16,6 +16,9 @@ namespace {
 
 constexpr Proxy<LauncherProtocol> launcher;
 
+/// How long a job that is being stopped may go on sending what it has saved. It is HTCondor's vacate time.
+constexpr Duration time_to_save = std::chrono::minutes(10);
+
 void add(Usage& total, const Usage& more) {
   total.wall_seconds += more.wall_seconds;
   total.user_seconds += more.user_seconds;
@@ -136,7 +139,7 @@ void Run::handle(Context& context, const CheckpointTaken& taken) {
   if (stop_) return interrupt(context, stop_->reason);
   if (!taken.failure) return execute(context);
   result_.failure = taken.failure;
-  offer_outputs(context, true);
+  send_urls(context);
 }
 
 Proxy<FileSenderProtocol> Run::offer(Context& context, ReadPlan plan) const {
@@ -145,24 +148,27 @@ Proxy<FileSenderProtocol> Run::offer(Context& context, ReadPlan plan) const {
 }
 
 void Run::stop(Context& context, StopCause cause, Duration longest_grace, std::string reason) {
-  if (!stop_ || cause == StopCause::remove || (cause == StopCause::hold && stop_->wants_results()))
-    stop_ = {cause, std::move(reason)};
+  if (!stop_) stop_ = {cause, std::move(reason), context.now().steady + longest_grace + time_to_save};
+  if (cause == StopCause::remove || (cause == StopCause::hold && stop_->wants_results()))
+    stop_->cause = cause;
+  const auto* moving = std::get_if<MovingUrls>(&stage_);
+  const bool moves_in_vain =
+      moving != nullptr && (moving->direction == UrlDirection::fetch || !stop_->wants_results());
+  if (cause == StopCause::remove || cause == StopCause::kill || moves_in_vain) stop_->deadline = {};
   if (end_) return;
-  std::visit(
-      Overloaded{[&](const Receiving& receiving) {
-                   context.send(receiving.receiver, CancelTransfer{});
-                   finish(context, HandedBack{});
-                 },
-                 [&](const MovingUrls& moving) {
-                   if (moving.direction == UrlDirection::send && stop_->wants_results()) return;
-                   context.send(launcher, StopProcess{SIGKILL});
-                 },
-                 [&](Executing) { context.send(launcher, soft_kill(order().ad, cause, longest_grace)); },
-                 [&](const Checkpointing&) {
-                   if (cause == StopCause::remove) handle(context, CheckpointTaken{});
-                 },
-                 [](const auto& /*waiting_for_the_disk*/) {}},
-      stage_);
+  if (const auto* receiving = std::get_if<Receiving>(&stage_)) {
+    context.send(receiving->receiver, CancelTransfer{});
+    finish(context, HandedBack{});
+  } else if (std::holds_alternative<Executing>(stage_)) {
+    context.send(launcher, soft_kill(order().ad, cause, longest_grace));
+  }
+}
+
+void Run::end_overdue_transfer(Context& context) {
+  if (!stop_ || end_) return;
+  if (context.now().steady < stop_->deadline) return context.wake_at(stop_->deadline);
+  if (std::holds_alternative<MovingUrls>(stage_)) context.send(launcher, StopProcess{SIGKILL});
+  if (std::holds_alternative<Checkpointing>(stage_)) handle(context, CheckpointTaken{});
 }
 
 void Run::abandon(Context& context) {
@@ -197,6 +203,7 @@ void Run::handle(Context& context, ChirpAnswered answered) {
 }
 
 void Run::wake(Context& context) {
+  end_overdue_transfer(context);
   follow_streams(context);
   if (shown_running_ || end_) return;
   if (context.now().steady < began_ + slow_staging) return context.wake_at(began_ + slow_staging);

@@ -83,6 +83,8 @@ class Run {
   struct Stop {
     StopCause cause = StopCause::remove;
     std::string reason;
+    /// When a checkpoint or an upload that is still going on is given up.
+    Instant deadline;
 
     /// Whether a job that has already exited by itself is still to complete.
     [[nodiscard]] bool wants_results() const {
@@ -100,6 +102,7 @@ class Run {
   void execute(Context& context);
   void job_ended(Context& context, const ProcessEnded& ended);
   void offer_checkpoint(Context& context, bool is_declared);
+  void end_overdue_transfer(Context& context);
   void interrupt(Context& context, std::string reason);
   void finish(Context& context, AttemptEnd end);
 
@@ -108,7 +111,7 @@ class Run {
   void stage_file_read(Context& context, std::string_view tail);
   void gather_results(Context& context);
   void send_urls(Context& context);
-  void offer_outputs(Context& context, bool streams_only);
+  void offer_outputs(Context& context);
 
   [[nodiscard]] const RunAttempt& order() const { return assignment_.order; }
   [[nodiscard]] const std::filesystem::path& path_of(Stream stream) const {
@@ -144,6 +147,8 @@ class Run {
   bool shown_running_ = false;
   bool has_started_ = false;
   bool pause_wanted_ = false;
+  /// Of its outputs, only standard output and error are to go.
+  bool streams_only_ = false;
   bool abandoned_ = false;
 };
 

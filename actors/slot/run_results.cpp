@@ -67,22 +67,20 @@ void Run::stage_file_read(Context& context, std::string_view tail) {
   } else {
     result_.failure = container_start_failure(slot_.policy->tools, tail, slot_.policy->machine);
   }
-  result_.failure ? offer_outputs(context, true) : send_urls(context);
+  send_urls(context);
 }
 
 void Run::send_urls(Context& context) {
   if (!order().transfers_files || (stop_ && !stop_->wants_results())) return finish(context, result_);
-  if (!files_.returns_outputs_after(result_.exit)) return offer_outputs(context, true);
-  const std::vector<UrlFile> urls = files_.output_urls();
-  urls.empty() ? offer_outputs(context, false) : move_urls(context, UrlDirection::send, urls);
+  streams_only_ = result_.failure || !files_.returns_outputs_after(result_.exit);
+  const std::vector<UrlFile> urls = streams_only_ ? files_.stream_urls() : files_.output_urls();
+  urls.empty() ? offer_outputs(context) : move_urls(context, UrlDirection::send, urls);
 }
 
-void Run::offer_outputs(Context& context, bool streams_only) {
-  if (order().transfers_files) {
-    ReadPlan plan = streams_only ? files_.streams(account_, sandbox_)
-                                 : files_.outputs(account_, sandbox_, std::move(stamps_));
-    result_.outputs = offer(context, std::move(plan)).instance;
-  }
+void Run::offer_outputs(Context& context) {
+  ReadPlan plan = streams_only_ ? files_.streams(account_, sandbox_)
+                                : files_.outputs(account_, sandbox_, std::move(stamps_));
+  result_.outputs = offer(context, std::move(plan)).instance;
   finish(context, result_);
 }
 

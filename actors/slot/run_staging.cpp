@@ -114,7 +114,7 @@ void Run::urls_moved(Context& context, const ProcessEnded& ended) {
   if (stop_ && (moving.direction == UrlDirection::fetch || !stop_->wants_results()))
     return interrupt(context, stop_->reason);
   if (!moving.rest.empty()) return move_urls(context, moving.direction, std::move(moving.rest));
-  if (moving.direction == UrlDirection::send) return offer_outputs(context, false);
+  if (moving.direction == UrlDirection::send) return offer_outputs(context);
   stage_ = Stamping{};
   context.send(disk_for(context.self()), StampFiles{sandbox_, account_});
 }
@@ -123,8 +123,8 @@ void Run::urls_failed(Context& context, Hold hold) {
   if (std::get<MovingUrls>(stage_).direction == UrlDirection::fetch) {
     return finish(context, CouldNotStart{std::move(hold)});
   }
-  result_.failure = std::move(hold);
-  offer_outputs(context, false);
+  if (!result_.failure) result_.failure = std::move(hold);
+  offer_outputs(context);
 }
 
 void Run::handle(Context& context, FilesStamped stamped) {

@@ -77,6 +77,7 @@ void Slot::handle(Context& context, CloseSlot /*close*/) {
 }
 
 void Slot::advance(Context& context) {
+  if (run_) run_->wake(context);
   if (run_ && run_->is_over()) conclude(context);
   if (mode_ == Mode::closing && !run_) return close(context);
   while (!run_ && removals_ < most_removals && waiting_.contains(next_turn_)) {
@@ -85,7 +86,6 @@ void Slot::advance(Context& context) {
     if (assignment) begin(context, std::move(*assignment));
   }
   if (run_) {
-    run_->wake(context);
     hand_back_overdue(context);
   } else if (std::exchange(shown_busy_, false)) {
     context.send(machine, SlotActivity{setup_.claim});
@@ -106,7 +106,7 @@ void Slot::begin(Context& context, Assignment assignment) {
     return report(context, assignment, SlotRefused{std::move(*objection)});
   }
   const JobId job = assignment.order.job;
-  run_.emplace(context, setup_, std::move(assignment));
+  run_.emplace(context, setup_, std::move(assignment)).wake(context);
   context.send(machine, SlotActivity{setup_.claim, job});
   shown_busy_ = true;
 }

@@ -146,6 +146,22 @@ TEST_F(UrlJobs, AJobThatIsStillFetchingCanBeRemoved) {
   submit.await("kettle history -af JobStatus", "3\n");
 }
 
+TEST_F(UrlJobs, AFastVacateEndsAnUploadThatStalls) {
+  join();
+  queue("echo >result", "transfer_output_remaps = \"result = " + server.http("/stall") + "\"");
+  ASSERT_TRUE(eventually([&] { return !server.requests().empty(); }));
+  submit.must("kettle vacate_job -fast 1");
+  submit.await("kettle q -af 'NumJobStarts > 1'", "true\n");
+}
+
+TEST_F(UrlJobs, StandardErrorReachesItsUrlWhenOnlySuccessReturnsOutputs) {
+  join();
+  queue("echo why >&2; exit 3",
+        "when_to_transfer_output = ON_SUCCESS\nerror = file://" + (work / "sent.err").native());
+  submit.await("kettle history -af ExitCode", "3\n");
+  EXPECT_EQ(work.read("sent.err"), "why\n");
+}
+
 TEST_F(UrlJobs, AJobMayHaveTenThousandUrls) {
   join();
   std::string urls;

@@ -343,5 +343,24 @@ TEST_F(Policy, RemovingAClusterEndsItsMaterialisationAndTellsReadersOfTheStream)
   EXPECT_THAT(pool.processes.started, ::testing::SizeIs(2));
 }
 
+TEST_F(Policy, AJobThatAlwaysFailsAtOnceIsRerunOnlyOnceASecond) {
+  add_worker();
+  submit(1, 1ms, {{"code", "1"}, {"on_exit_remove", "ExitCode == 0"}});
+  pool.timeline.run_for(1min);
+  EXPECT_THAT(pool.processes.started.size(), ::testing::AllOf(::testing::Gt(50U), ::testing::Lt(72U)));
+  EXPECT_EQ(act(RemoveJobs{}), 1U);
+  pool.timeline.run_for(500ms);
+  EXPECT_THAT(host.durable.queue, IsEmpty());
+}
+
+TEST_F(Policy, ExpressionsCanReadServerTimeAndShadowBday) {
+  add_worker();
+  submit(1, 1h, {{"periodic_hold", "ServerTime - ShadowBday > 30"}});
+  pool.timeline.run_for(25s);
+  EXPECT_EQ(queued("JobStatus"), "2");
+  pool.timeline.run_for(10s);
+  EXPECT_EQ(queued("JobStatus"), "5");
+}
+
 }  // namespace
 }  // namespace kettle::simulation
