@@ -4,6 +4,7 @@
 
 #include "config/submit/reading/draft.hpp"
 #include "config/submit/reading/lines.hpp"
+#include "config/submit/reading/policy_advice.hpp"
 #include "config/submit/support.hpp"
 #include "config/submit/translation/job_template.hpp"
 
@@ -40,7 +41,7 @@ class Adviser {
       const Command* command = find_command(macro.key);
       const std::string value = expand(macro);
       if (command != nullptr && !value.empty()) advise_on_command(*command, macro, value);
-      if (sets_attribute(macro)) advise_on_attribute(macro);
+      if (sets_attribute(macro)) advise_on_attribute(macro, value);
       if (!custom_resource_of(macro.key).empty()) advise_on_resource(macro);
     }
   }
@@ -135,6 +136,7 @@ class Adviser {
     }
     advise_on_text(command, macro);
     advise_on_value(command.name, macro, value);
+    advise_on_policy(command, macro, value);
     if (is_one_of(command.name, "request_memory request_disk")) advise_on_later_items(command, macro);
     if (!draft_.request.any_feature && command.support.level == Support::Level::ignored &&
         !is_one_of(value, command.support.unless)) {
@@ -201,12 +203,17 @@ class Adviser {
     }
   }
 
+  void advise_on_policy(const Command& command, const Macro& macro, const std::string& value) {
+    if (draft_.has_warned("policy " + macro.key)) return;
+    if (const auto mistake = policy_mistake(draft_, command, value, macros_)) warn("policy", macro, *mistake);
+  }
+
   bool is_parallel() {
     const Macro* universe = key_for(*find_command("universe"), macros_);
     return universe != nullptr && is_one_of(expand(*universe), "parallel mpi");
   }
 
-  void advise_on_attribute(const Macro& macro) {
+  void advise_on_attribute(const Macro& macro, const std::string& value) {
     const std::string_view spelling = std::string_view(macro.key).substr(attribute_prefix.size());
     const auto name = classad::Name::from_input(spelling);
     if (name && is_protected(*name)) {
@@ -215,6 +222,9 @@ class Adviser {
     } else if (is_one_of(spelling, "PreCmd PostCmd") && !draft_.request.any_feature && !macro.value.empty()) {
       warn("ignored", macro,
            fmt::format("+{} is not run: Kettle lacks that. Call it from the job's own script", spelling));
+    } else if (const Command* command = find_command(spelling);
+               command != nullptr && equal_ignoring_case(command->attribute, spelling)) {
+      advise_on_policy(*command, macro, value);
     }
   }
 

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "config/submit/job_text.hpp"
 #include "config/submit/macro_functions.hpp"
+#include "config/submit/universe.hpp"
 
 namespace kettle::submit {
 namespace {
@@ -37,11 +39,42 @@ bool is_known(std::string_view path) {
   throw fault;
 }
 
-std::string_view remedy_for_missing(std::string_view name) {
-  if (name.find_first_of("*?") != std::string_view::npos)
-    return "Wildcards are not expanded here: name the folder";
+std::string_view remedy_for_missing(std::string_view command, std::string_view name) {
+  if (name.find_first_of("*?") != std::string_view::npos) {
+    return command == "jar_files" ? "Wildcards are not expanded here: name each jar"
+                                  : "Wildcards are not expanded here: name the folder";
+  }
   if (name.find_first_of(" \t") != std::string_view::npos) return "Only commas separate the names";
   return "The job is held if it is still missing at its start";
+}
+
+/// A URL that was taken for a path has the submit folder before it, and has lost a slash.
+bool was_url(std::string_view path, std::string_view folder) {
+  if (path.starts_with(folder)) path.remove_prefix(folder.size());
+  if (path.starts_with('/')) path.remove_prefix(1);
+  const std::size_t colon = path.find(":/");
+  return colon != std::string_view::npos && !url_scheme(fmt::format("{}://", path.substr(0, colon))).empty();
+}
+
+[[noreturn]] void refuse_url_as_executable() {
+  refuse_for("executable",
+             "it cannot be a URL. Download the program and name the file, or list the URL in "
+             "transfer_input_files and run it from a script");
+}
+
+/// Empty unless it is transferred.
+std::string_view sent_executable(const Ad& job) {
+  return is_on("TransferExecutable"_attr, job) ? text_of("Cmd"_attr, job) : "";
+}
+
+std::vector<std::string_view> jars_of(const Ad& job) {
+  if (classad::integer_of("JobUniverse"_attr, job) != static_cast<int>(Universe::java)) return {};
+  return split(text_of("JarFiles"_attr, job), ", \t\n");
+}
+
+/// The same for every way to write one path.
+std::string identity_of(std::string_view folder, std::string_view name) {
+  return std::filesystem::path(absolute_path(folder, name)).lexically_normal();
 }
 
 }  // namespace
@@ -60,6 +93,7 @@ std::uint64_t FileChecks::check_executable(const Ad& job) {
   const std::string path(text_of("Cmd"_attr, job));
   if (!is_known(path)) return 0;
   if (!is_on("TransferExecutable"_attr, job)) {
+    if (!url_scheme(path).empty() && !draft_.request.any_feature) refuse_url_as_executable();
     // It need not be here. If it is, it is likely to be as large as the machine's.
     const bool is_here = path.starts_with('/') && draft_.host.kind_of(path) == FileKind::file;
     return is_here ? draft_.host.size_kib(path).value_or(0) : 0;
@@ -67,6 +101,7 @@ std::uint64_t FileChecks::check_executable(const Ad& job) {
   if (const auto known = executables_.find(path); known != executables_.end()) return known->second;
   const auto kind = draft_.host.kind_of(path);
   if (!kind) {
+    if (was_url(path, draft_.description.directory)) refuse_url_as_executable();
     refuse_for("executable", kind.error().message +
                                  ". PATH is not searched. For a program that only the machines have, add "
                                  "`transfer_executable = false`");
@@ -104,7 +139,23 @@ std::uint64_t FileChecks::check_inputs(const Ad& job) {
       is_on("TransferIn"_attr, job) ? input_size("input", folder, text_of("In"_attr, job)) : 0;
   const auto inputs = split(text_of("TransferInput"_attr, job), ",");
   for (const std::string_view name : inputs) size += input_size("transfer_input_files", folder, name);
-  if (!classad::boolean_of("PreserveRelativePaths"_attr, job).value_or(false)) check_base_names(inputs);
+  const Names jars = jars_of(job);
+  const std::uint64_t of_jars = jars.empty() ? 0 : jars_size(job, inputs, jars);
+  if (!classad::boolean_of("PreserveRelativePaths"_attr, job).value_or(false))
+    check_base_names(job, inputs, jars);
+  // The sizes that a dry run prints leave jars out.
+  return draft_.request.any_feature ? size : size + of_jars;
+}
+
+/// A jar that is also an input or the executable has been counted.
+std::uint64_t FileChecks::jars_size(const Ad& job, const Names& inputs, const Names& jars) {
+  const std::string_view folder = text_of("Iwd"_attr, job);
+  std::unordered_set<std::string> counted{identity_of(folder, sent_executable(job))};
+  for (const std::string_view name : inputs) counted.insert(identity_of(folder, name));
+  std::uint64_t size = 0;
+  for (const std::string_view jar : jars) {
+    if (counted.insert(identity_of(folder, jar)).second) size += input_size("jar_files", folder, jar);
+  }
   return size;
 }
 
@@ -118,22 +169,30 @@ std::uint64_t FileChecks::input_size(std::string_view command, std::string_view 
   if (!size && ++missing_inputs_ <= most_missing_named) {
     last_missing_ = draft_.place_of(statement_, command);
     draft_.warn(fmt::format("missing {}", missing_inputs_), last_missing_,
-                fmt::format("{}: {}. {}", command, size.error().message, remedy_for_missing(name)));
+                fmt::format("{}: {}. {}", command, size.error().message, remedy_for_missing(command, name)));
   }
   return size.value_or(0);
 }
 
-void FileChecks::check_base_names(const std::vector<std::string_view>& inputs) {
-  if (inputs.size() < 2 || draft_.has_warned("base name")) return;
+void FileChecks::check_base_names(const Ad& job, const Names& inputs, const Names& jars) {
+  if ((inputs.empty() && jars.empty()) || draft_.has_warned("base name")) return;
+  const std::string_view folder = text_of("Iwd"_attr, job);
   std::unordered_map<std::string_view, std::string_view> seen;
-  for (const std::string_view name : inputs) {
+  if (const std::string_view program = sent_executable(job); !program.empty())
+    seen.emplace(base_name(program), program);
+  const auto check = [&](std::string_view command, std::string_view name) {
     const std::string_view other = seen.emplace(base_name(name), name).first->second;
-    if (other == name || base_name(name).empty()) continue;
-    return draft_.warn("base name", draft_.place_of(statement_, "transfer_input_files"),
-                       fmt::format("{} and {} both arrive as {}, so the first is lost. Rename one, or add "
-                                   "`preserve_relative_paths = true`",
-                                   quote(other), quote(name), quote(base_name(name))));
-  }
+    if (other == name || base_name(name).empty() || draft_.has_warned("base name") ||
+        identity_of(folder, other) == identity_of(folder, name)) {
+      return;
+    }
+    draft_.warn("base name", draft_.place_of(statement_, command),
+                fmt::format("{} and {} both arrive as {}, so one is lost. Rename one, or add "
+                            "`preserve_relative_paths = true`",
+                            quote(other), quote(name), quote(base_name(name))));
+  };
+  for (const std::string_view name : inputs) check("transfer_input_files", name);
+  for (const std::string_view name : jars) check("jar_files", name);
 }
 
 void FileChecks::check_outputs(const Ad& job) {
@@ -178,6 +237,7 @@ void FileChecks::check_transferred_outputs(const Ad& job) {
     if (draft_.request.any_feature) return;
     refuse_for("transfer_output_remaps", remaps.error().message);
   }
+  output_names_.check(job, *remaps, statement_);
   // Folders of one name are merged, and a name with no extension is likely to be a folder's.
   const auto is_file = [](std::string_view name) {
     return base_name(name).find('.') != std::string_view::npos;
@@ -192,13 +252,18 @@ void FileChecks::check_transferred_outputs(const Ad& job) {
     }
   }
   const bool keeps_folders = classad::boolean_of("PreserveRelativePaths"_attr, job).value_or(false);
+  Names arriving;
   for (const std::string_view name : split(text_of("TransferOutput"_attr, job), ",")) {
     const auto moves_it = [name](const auto& remap) {
       return remap.first == name || remap.first == base_name(name);
     };
     if (!is_file(name) || name == output || std::ranges::any_of(*remaps, moves_it)) continue;
-    note_output("transfer_output_files", folder, keeps_folders ? name : base_name(name));
+    arriving.push_back(keeps_folders ? name : base_name(name));
   }
+  // Two outputs of one job are not two jobs.
+  std::ranges::sort(arriving);
+  arriving.erase(std::unique(arriving.begin(), arriving.end()), arriving.end());
+  for (const std::string_view name : arriving) note_output("transfer_output_files", folder, name);
 }
 
 void FileChecks::note_output(std::string_view command, std::string_view folder, std::string_view name) {
@@ -215,6 +280,7 @@ void FileChecks::note_output(std::string_view command, std::string_view folder, 
 }
 
 void FileChecks::finish() {
+  output_names_.finish();
   if (missing_inputs_ <= most_missing_named) return;
   draft_.warn("more missing", last_missing_,
               fmt::format("{} more inputs are missing", missing_inputs_ - most_missing_named));

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "config/submit/reading/draft.hpp"
+#include "config/submit/reading/output_names.hpp"
 
 namespace kettle::submit {
 
@@ -15,7 +16,7 @@ namespace kettle::submit {
 /// once. What must stop the submission is thrown as a `Fault`, and the rest is a warning.
 class FileChecks {
  public:
-  explicit FileChecks(Draft& draft) : draft_(draft) {}
+  explicit FileChecks(Draft& draft) : draft_(draft), output_names_(draft) {}
 
   void begin_statement(std::size_t statement) { statement_ = statement; }
 
@@ -30,9 +31,12 @@ class FileChecks {
   void finish();
 
  private:
+  using Names = std::vector<std::string_view>;
+
   void check_script(const std::string& path);
   std::uint64_t input_size(std::string_view command, std::string_view folder, std::string_view name);
-  void check_base_names(const std::vector<std::string_view>& inputs);
+  std::uint64_t jars_size(const classad::Ad& job, const Names& inputs, const Names& jars);
+  void check_base_names(const classad::Ad& job, const Names& inputs, const Names& jars);
   void check_log(std::string_view path);
   void check_stream(std::string_view command, std::string_view folder, std::string_view name);
   bool is_folder(std::string_view folder, std::string_view name);
@@ -40,6 +44,7 @@ class FileChecks {
   void note_output(std::string_view command, std::string_view folder, std::string_view name);
 
   Draft& draft_;
+  OutputNames output_names_;
   std::size_t statement_ = 0;
   std::string last_folder_;
   std::unordered_map<std::string, std::uint64_t> executables_;

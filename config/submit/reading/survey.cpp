@@ -35,7 +35,7 @@ Checks checks_for(const std::vector<Name>& varying) {
       .support = support_depends_on(varying),
       .folder = any_of({"Iwd"_attr}),
       .executable = any_of({"Cmd"_attr, "TransferExecutable"_attr}),
-      .inputs = any_of({"Iwd"_attr, "In"_attr, "TransferInput"_attr}),
+      .inputs = any_of({"Iwd"_attr, "In"_attr, "TransferInput"_attr, "JarFiles"_attr, "Cmd"_attr}),
       .outputs = any_of({"Iwd"_attr, "Out"_attr, "Err"_attr, "UserLog"_attr, "TransferOutput"_attr,
                          "TransferOutputRemaps"_attr}),
   };

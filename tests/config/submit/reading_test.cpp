@@ -17,6 +17,9 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::StartsWith;
 
+/// Ends a file, as a java job's.
+const std::string as_java = "\nuniverse = java\narguments = Main\nqueue 9";
+
 /// Lines that go after `executable = job.sh`, and so start at line 2.
 struct Case {
   std::string lines;
@@ -79,6 +82,8 @@ TEST_F(ReadingAFile, AMistakeGetsItsFileLineAndCause) {
       {"queue\npriority = high\nqueue", "job.sub:3", "priority: `high` is not a whole number"},
       {"executable = gone.sh\nqueue", "job.sub:2", "/work/gone.sh: No such file"},
       {"executable = dos.sh\nqueue", "job.sub:2", "dos2unix"},
+      {"executable = http://host/a.sh\nqueue", "job.sub:2", "executable: it cannot be a URL. Download"},
+      {"executable = s3://b/a\ntransfer_executable = false\nqueue", "job.sub:2", "cannot be a URL"},
       {"executable = a\nqueue", "job.sub:2", "is a folder"},
       {"executable =\nqueue", "job.sub:3", "no program"},
       {"iwd = $(Item)\nqueue in (a, b, c)", "job.sub:2", "/work/c: No such file"},
@@ -165,6 +170,31 @@ TEST_F(ReadingAFile, ALikelyMistakeGetsOneWarningHoweverManyJobsThereAre) {
       {"arguments = $(x)\nqueue x, y from (\na b\n)", "job.sub:3", "nothing uses the items' field `y`"},
       {"transfer_output_remaps = \"r = all\"\nqueue 9", "job.sub:2", "several jobs write to `all`"},
       {"transfer_output_remaps = \"r.csv = a/\"\nqueue 9", "job.sub:2", "several jobs write to `a/r.csv`"},
+      {"periodic_hold = \"JobStatus==2\"\nqueue 9", "job.sub:2", "Write `periodic_hold = JobStatus==2`"},
+      {"+OnExitRemove = \"false\"\nqueue", "job.sub:2", "Write `on_exit_remove = false`"},
+      {"allowed_job_duration = \"1\"\nqueue", "job.sub:2", "Write `allowed_job_duration = 1`"},
+      {"allowed_execute_duration = -5 * 60\nqueue", "job.sub:2", "is negative"},
+      {"max_retries = -1\nqueue", "job.sub:2", "max_retries is negative"},
+      {"max_idle = -1\nqueue", "job.sub:2", "max_idle is negative"},
+      {"checkpoint_exit_code = 0\nqueue", "job.sub:2", "a job that succeeds is started again"},
+      {"checkpoint_exit_code = 256\nqueue", "job.sub:2", "from 1 to 255"},
+      {"periodic_remove = JobStaus == 5\nqueue\nqueue", "job.sub:2", "Did you mean `JobStatus`?"},
+      {"on_exit_hold = MY.Exitcod != 0\nqueue", "job.sub:2", "Did you mean `ExitCode`?"},
+      {"retry_until = Exitcod =?= 3\nqueue", "job.sub:2", "reads `Exitcod`"},
+      {"retry_until = ExitCode == 3\nqueue", "job.sub:2", "`=?=`"},
+      {"retry_until = ExitCode > 3 || NumJobStarts > 5\nqueue", "job.sub:2", "if a signal kills the job"},
+      {"transfer_output_files = r$(Process).csv\ntransfer_output_remaps = \"s$(Process) = "
+       "t$(Process)\"\nqueue 9",
+       "job.sub:3", "the remap of `s0` matches nothing"},
+      {"transfer_output_files = d/r\ntransfer_output_remaps = \"d = e\"\nqueue", "job.sub:3", "remap of `d`"},
+      {"transfer_output_files = a/r.csv, b/r.csv\nqueue", "job.sub:2", "both arrive as `r.csv`"},
+      {"transfer_output_files = a/r, b/r\ntransfer_output_remaps = \"r = s\"\nqueue", "job.sub:2",
+       "both arrive as `r`"},
+      {"jar_files = a/in.dat gone.jar" + as_java, "job.sub:2", "jar_files: /work/gone.jar: No such file"},
+      {"jar_files = lib/*.jar" + as_java, "job.sub:2", "name each jar"},
+      {"jar_files = a/in.dat,b/in.dat" + as_java, "job.sub:2", "preserve_relative_paths"},
+      {"jar_files = a/in.dat\ntransfer_input_files = b/in.dat" + as_java, "job.sub:2", "both arrive as"},
+      {"executable = a/in.dat\ntransfer_input_files = b/in.dat\nqueue", "job.sub:3", "both arrive as"},
       {"queue 0", "job.sub:2", "nothing is submitted"},
       {"", "job.sub", "no queue statement"},
   };
@@ -204,6 +234,38 @@ TEST_F(ReadingAFile, ASoundFileGetsNoWarning) {
     queue 2 in (x y)
   )"));
   EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(ReadingAFile, PolicyAndTransfersThatAreProbablyMeantGetNoWarning) {
+  const std::string outputs = "transfer_output_files = a/r, b/r\n";
+  for (const std::string& lines : std::vector<std::string>{
+           "periodic_hold = jobstatus == 2 && Progress < 5\nperiodic_hold_reason = \"JobStaus\"\nqueue",
+           "+JobState = 1\nperiodic_hold = JobState == 2\nqueue",
+           "request_tpus = 1\nperiodic_hold = RequestTpus + RequestGPUs > GPUsProvisioned\nqueue",
+           "allowed_job_duration = Limit ?: -1\nallowed_execute_duration = time() - 5\nqueue",
+           "max_retries = 0\ncheckpoint_exit_code = 255\nretry_until = 3\nqueue",
+           "retry_until = ExitCode =?= 3 || NumJobStarts > 5\nqueue",
+           "retry_until = !ExitBySignal && ExitCode > 3\nqueue",
+           outputs + "transfer_output_remaps = \"a/r = s\"\nqueue",
+           outputs + "preserve_relative_paths = true\ntransfer_output_remaps = \"a = s\"\nqueue",
+           "transfer_output_files = ./d/e\ntransfer_output_remaps = \"e/ = s; e/f = t; d/e/g = u\"\nqueue",
+           "transfer_output_files = d/, e/\ntransfer_output_remaps = \"f = s\"\nqueue",
+           "transfer_output_files = $(Item)\ntransfer_output_remaps = \"x = $(Item)1; y = $(Item)2\"\nqueue "
+           "in (x y)",
+           "jar_files = ./job.sh, ./a/in.dat\ntransfer_input_files = a/in.dat" + as_java,
+           "jar_files = a/in.dat b/in.dat\npreserve_relative_paths = true" + as_java,
+       }) {
+    EXPECT_TRUE(read(lines)) << lines;
+    EXPECT_THAT(warnings, IsEmpty()) << lines;
+  }
+}
+
+TEST_F(ReadingAFile, EachJarCountsOnceTowardsDiskUsage) {
+  const std::string lines =
+      "jar_files = job.sh a/in.dat, b/in.dat\ntransfer_input_files = a/in.dat" + as_java;
+  EXPECT_EQ(values(read(lines), "DiskUsage").front(), "5");
+  request.any_feature = true;
+  EXPECT_EQ(values(read(lines), "DiskUsage").front(), "2");
 }
 
 TEST_F(ReadingAFile, ManyMissingInputsAreCounted) {
