@@ -26,9 +26,15 @@ class StuckJobs {
     JobId first;
     std::uint32_t count = 0;
     std::string reason;
+    /// Of the first job, if it failed and so was held for its outputs. Otherwise both are empty.
+    std::string error_file;
+    std::vector<std::string> error_tail;
   };
 
   void add(JobId job, std::string reason);
+  /// The same for a held job, whose ad needs only `attributes_of_held()`.
+  void add_held(JobId job, std::string reason, const classad::Ad& ad);
+  static std::vector<std::string> attributes_of_held();
   [[nodiscard]] std::uint32_t count() const { return count_; }
   [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
 
@@ -50,7 +56,11 @@ struct RunSummary {
   bool unfinished_removed = false;
 };
 
-/// The last few lines of a regular file, of which only the end is read.
+/// The path of the job's standard error. Empty if that is not kept.
+std::string standard_error_of(const classad::Ad& job);
+
+/// The last few lines of a regular file, of which only the end is read. Before them comes the line that names
+/// a Java program's uncaught exception, if they leave it out.
 Result<std::vector<std::string>> tail_of(const std::string& path);
 
 std::string to_text(const RunSummary& summary);

@@ -235,6 +235,44 @@ TEST(Summary, NamesTheExceptionOfAJavaJob) {
   EXPECT_THAT(to_json(summary), HasSubstr(R"("exception": "java.io.IOException")"));
 }
 
+TEST(Summary, AStackTraceIsIndentedAndKeepsItsExceptionsLine) {
+  const testing::TemporaryFolder folder;
+  const std::string thrown = "Exception in thread \"main\" java.lang.Error: no";
+  const std::string frame = "\tat A.f(A.java:1)";
+  const auto tail_after = [&](int frames) {
+    std::string text = thrown + "\n";
+    while (frames-- > 0) text += frame + "\n";
+    return tail_of(folder.write("err", text)).value();
+  };
+  EXPECT_THAT(tail_after(4), ElementsAre(thrown, frame, frame, frame, frame));
+  EXPECT_THAT(tail_after(5), ElementsAre(thrown, frame, frame, frame, frame, frame));
+  RunSummary summary{cluster, {.failed = 1}};
+  summary.failed = {{{cluster, 0}, ExitedWith{1}, "err", tail_after(1024)}};
+  EXPECT_THAT(to_text(summary),
+              HasSubstr("err:\n    " + thrown + "\n        ...\n        at A.f(A.java:1)\n"));
+}
+
+TEST(Summary, ShowsTheStandardErrorOfAJobThatFailedAndSoWasHeld) {
+  const testing::TemporaryFolder folder;
+  const std::string file = folder.write("err", "no licence\n");
+  const auto text_for = [&](std::initializer_list<std::pair<const char*, const char*>> differences) {
+    classad::Ad job = ad_of({{"HoldReasonCode", "12"}, {"ExitCode", "3"}});
+    job.set("Err"_attr, file);
+    job.update(ad_of(differences));
+    RunSummary summary{cluster, {.held = 1}};
+    summary.held.add_held({cluster, 0}, "no output", job);
+    return to_text(summary);
+  };
+  const auto with_tail = StartsWith("Job 7.0 is held: no output\nThe end of " + file + ":\n    no licence\n");
+  const auto without = StartsWith("Job 7.0 is held: no output\nStill in the queue");
+  EXPECT_THAT(text_for({}), with_tail);
+  EXPECT_THAT(text_for({{"ExitCode", "undefined"}, {"ExitBySignal", "true"}}), with_tail);
+  EXPECT_THAT(text_for({{"ExitCode", "0"}}), without);
+  EXPECT_THAT(text_for({{"JobSuccessExitCode", "3"}}), without);
+  EXPECT_THAT(text_for({{"HoldReasonCode", "13"}}), without);
+  EXPECT_THAT(text_for({{"Err", "\"/dev/null\""}}), without);
+}
+
 TEST(Summary, ReasonsPastTheFirstFewAreOnlyCounted) {
   RunSummary summary{cluster, {.held = 500}};
   for (Proc proc = 0; proc < 500; ++proc) summary.held.add({cluster, proc}, std::to_string(proc));
