@@ -44,12 +44,6 @@ std::string hold_reason_of(const Ad& job) {
   return classad::string_of("HoldReason"_attr, job).value_or("no reason was given");
 }
 
-std::string error_file_of(const Ad& job) {
-  const std::string file = classad::string_of("Err"_attr, job).value_or("");
-  if (file.empty() || file == "/dev/null") return {};
-  return std::filesystem::path(classad::string_of("Iwd"_attr, job).value_or("")) / file;
-}
-
 }  // namespace
 
 ClusterWatch::ClusterWatch(NodeInUse& node, const Submitted& submitted, SuccessCode success_code)
@@ -144,10 +138,9 @@ Result<> ClusterWatch::recount() {
 Result<StuckJobs> ClusterWatch::held_jobs() {
   StuckJobs held;
   if (counts().held == 0) return held;
-  const QueryJobs query{jobs_with(JobStatus::held),
-                        Projection(std::vector<std::string>{"ProcId", "HoldReason"})};
+  const QueryJobs query{jobs_with(JobStatus::held), Projection(StuckJobs::attributes_of_held())};
   const auto read = for_each_job(node_.client(), query, [&](const Ad& job) {
-    held.add({cluster_, proc_of(job)}, hold_reason_of(job));
+    held.add_held({cluster_, proc_of(job)}, hold_reason_of(job), job);
     return true;
   });
   return read.map([&] { return held; });
@@ -179,7 +172,7 @@ std::vector<FailedJob> ClusterWatch::failed_jobs() {
     FailedJob& job = failed.emplace_back(FailedJob{{cluster_, proc}, exit});
     const auto ad = find_ended(proc, std::vector<std::string>{"Err", "Iwd", "ExceptionName"});
     if (ad) job.exception = classad::string_of("ExceptionName"_attr, *ad).value_or("");
-    if (ad) job.error_file = error_file_of(*ad);
+    if (ad) job.error_file = standard_error_of(*ad);
     if (!ad) job.error_tail = fail(ad.error());
     if (!job.error_file.empty()) job.error_tail = tail_of(job.error_file);
   }
