@@ -145,10 +145,14 @@ Result<std::optional<ContainerRuntime>> find_runtime(const std::optional<fs::pat
 }
 
 /// Every runtime serves the docker universe, but only Apptainer takes files and folders as images.
-void describe_runtime(Kind kind, classad::Ad& description) {
+void describe_runtime(const ContainerRuntime& runtime, classad::Ad& description) {
   for (const auto name : {"HasContainer"_attr, "HasDocker"_attr, "HasDockerURL"_attr})
     description.set(name, true);
-  if (kind != Kind::apptainer) return;
+  if (runtime.kind != Kind::apptainer) {
+    // Root's engine mounts nothing of a user's choosing.
+    if (runtime.node_is_root) description.set("ContainersNeedFileTransfer"_attr, true);
+    return;
+  }
   for (const auto name : {"HasSingularity"_attr, "HasSIF"_attr, "HasSandboxImage"_attr})
     description.set(name, true);
 }
@@ -176,7 +180,7 @@ Result<Toolset> find_tools(const ExecuteConfig& config, const fs::path& helpers,
   description.set("HasFileTransferPluginMethods"_attr, methods);
   description.set("HasSelfCheckpointTransfers"_attr, true);
   if (tools.java) describe_java(*tools.java, description);
-  if (tools.container) describe_runtime(tools.container->kind, description);
+  if (tools.container) describe_runtime(*tools.container, description);
   return tools;
 }
 

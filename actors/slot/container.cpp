@@ -101,10 +101,6 @@ std::string_view complaint_mark(Kind kind) {
 
 }  // namespace
 
-bool runs_in_container(const classad::Ad& job) {
-  return wants("WantContainer"_attr, job) || wants("WantDocker"_attr, job);
-}
-
 Result<JobView> view_in_container(const JobPlace& place) {
   const fs::path target = fs::path(text_of("ContainerTargetDir"_attr, place.job)).lexically_normal();
   if (target.empty()) return JobView{place.sandbox, place.paths.folder};

@@ -9,8 +9,6 @@
 
 namespace kettle {
 
-bool runs_in_container(const classad::Ad& job);
-
 /// The paths by which a job knows its sandbox and the folder that it starts in.
 struct JobView {
   std::filesystem::path sandbox;

@@ -44,41 +44,41 @@ tl::unexpected<Error> refuse_variable(std::string_view name, std::string_view wh
 
 bool fits_a_line(std::string_view variable) {
   std::string text(variable);
-  std::erase(text, '\t');
+  // Tabs and a terminal's escapes do no harm there.
+  std::erase_if(text, [](char c) { return c > 0 && c < ' ' && c != '\n' && c != '\r'; });
   return variable.size() <= max_line_bytes && printable(text) == text;
 }
 
-/// Whether an engine's client, its loader or a script around it would act on the variable.
-bool steers_client(std::string_view name) {
-  static constexpr std::string_view prefixes =
-      "LD_ GLIBC_ GCONV_ MALLOC_ LOCPATH NLSPATH BASH SHELLOPTS DOCKER_ CONTAINER _CONTAINERS PODMAN_ "
-      "BUILDAH_ "
-      "STORAGE_ REGISTR XDG_ DBUS_ SSL_ OPENSSL_ OTEL_ GNUPG _CONDOR_";
-  return submit::is_one_of(name, "PATH HOME TMPDIR ENV IFS PS4 GODEBUG GOTRACEBACK") ||
-         to_lower(name).ends_with("_proxy") ||
-         std::ranges::any_of(submit::split(prefixes, " "),
-                             [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
-
-/// The client has the node's rights, so the job's variables go in a file, where they cannot act on it. Only
-/// one that a line cannot hold goes through the client's own environment.
-Result<> pass_variables(ProcessSpec& spec, const Container& container, const JobPlace& place) {
-  const ContainerRuntime& runtime = place.tools.container.value();
-  // Podman hands its environment to many other programs.
-  const bool is_guarded = runtime.kind == Kind::podman && runtime.node_is_root && place.account.uid != 0;
+/// The client has the node's rights, so the job's variables go in a file, where they cannot act on it.
+Result<> pass_variables(ProcessSpec& spec, const Container& container) {
   for (const std::string& variable : container.environment) {
     const std::string_view name = name_of(variable);
     if (!submit::is_name(name)) return refuse_variable(name, "its name is not plain");
-    if (fits_a_line(variable)) {
-      spec.engine->settings += variable + '\n';
-    } else if (is_guarded || steers_client(name)) {
-      return refuse_variable(name, "its value must be one line of text, under 65,000 bytes");
-    } else {
-      spec.environment.push_back(variable);
-      spec.arguments.push_back(fmt::format("--env={}", name));
+    if (!fits_a_line(variable)) {
+      return refuse_variable(name,
+                             "Podman and Docker take only one line of text, under 65,000 bytes. "
+                             "Leave it out, or send its value in a file");
     }
+    spec.engine->settings += variable + '\n';
   }
   spec.arguments.push_back(fmt::format("--env-file={}", engine_settings_path));
+  return {};
+}
+
+/// An engine follows a mount's path with its own rights, and no check beforehand can stop a user from
+/// changing where a path of theirs leads.
+Result<> check_mounts(const Container& container, const JobPlace& place) {
+  if (!place.tools.container.value().node_is_root || place.account.uid == 0) return {};
+  for (const Container::Mount& mount : container.mounts) {
+    const std::filesystem::path& path = mount.outside;
+    if (path == place.sandbox || path == place.tools.chirp || path == place.tools.job_socket) continue;
+    return fail(
+        ErrorCode::unsupported,
+        fmt::format(
+            "{} cannot be mounted in the container, since the machine's engine runs as root. Have the "
+            "job's files sent to it, with should_transfer_files = YES",
+            submit::quote(path.native())));
+  }
   return {};
 }
 
@@ -141,6 +141,7 @@ Result<ProcessSpec> through_engine(ProcessSpec spec, const Container& container,
     return fail(ErrorCode::unsupported, "The image " + submit::quote(container.image) +
                                             " needs Apptainer, which the machine does not use");
   }
+  if (auto checked = check_mounts(container, place); !checked) return fail(checked.error());
   const std::string name = container_name(place.sandbox);
   spec.engine = {.shown_program = container.mounted_program,
                  .cleanup = {spec.program, "rm", "--force", "--volumes", name}};
@@ -148,6 +149,7 @@ Result<ProcessSpec> through_engine(ProcessSpec spec, const Container& container,
 
   Words& words = spec.arguments;
   // Without an init, the job would be process 1, which ignores the signals that it does not handle.
+  // It gets no further groups: an engine looks even a number up as a name, in the job's own image.
   words = {spec.program,
            "run",
            "--rm",
@@ -159,17 +161,13 @@ Result<ProcessSpec> through_engine(ProcessSpec spec, const Container& container,
            "--cap-drop=ALL",
            "--security-opt=no-new-privileges",
            fmt::format("--user={}:{}", place.account.uid, place.account.gid)};
-  if (runtime.node_is_root) {
-    for (const std::uint32_t group : place.account.groups)
-      words.push_back(fmt::format("--group-add={}", group));
-  }
   if (is_podman) words.emplace_back("--http-proxy=false");
   if (is_podman && !runtime.node_is_root) words.emplace_back("--userns=keep-id");
   std::ranges::transform(container.mounts, std::back_inserter(words), mount_option);
   words.push_back("--workdir=" + container.view.folder.native());
   // A later line wins, so the job may name another.
   spec.engine->settings = fmt::format("HOME={}\n", container.view.sandbox.native());
-  if (auto passed = pass_variables(spec, container, place); !passed) return fail(passed.error());
+  if (auto passed = pass_variables(spec, container); !passed) return fail(passed.error());
   if (!container.network.empty()) words.push_back("--network=" + container.network);
   if (container.always_pull) words.emplace_back("--pull=always");
   if (container.overrides_entry_point && !container.program.empty()) words.emplace_back("--entrypoint=");

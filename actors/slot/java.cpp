@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "config/submit/job_text.hpp"
 #include "config/submit/words.hpp"
@@ -54,13 +55,30 @@ fs::path root_of(const fs::path& class_file, std::string main_class) {
                                 : class_file.parent_path();
 }
 
+/// Of two files with one name only one reaches the sandbox, and the other's classes would be missing.
+Result<> check_names_differ(const JobPlace& place) {
+  if (!place.transfers_files) return {};
+  const ProcessPaths home = JobFiles(place.job).in_place();
+  std::map<fs::path, fs::path> sources{{place.paths.program, home.program.lexically_normal()}};
+  for (const std::string& jar : jar_files(place.job)) {
+    const fs::path source =
+        submit::url_scheme(jar).empty() ? (home.folder / jar).lexically_normal() : fs::path(jar);
+    const auto first = sources.emplace(place.input_path(jar), source).first;
+    if (first->second == source) continue;
+    return fail(
+        ErrorCode::invalid_input,
+        fmt::format("jar_files: two different files on the class path would both be {} in the sandbox. "
+                    "Rename one, or list only one",
+                    submit::quote(first->first.filename().native())));
+  }
+  return {};
+}
+
 Result<std::string> class_path(const JobPlace& place, const std::string& main_class) {
+  if (auto checked = check_names_differ(place); !checked) return fail(checked.error());
   const fs::path& program = place.paths.program;
   std::vector<fs::path> entries{program.extension() == ".class" ? root_of(program, main_class) : program};
-  for (const std::string& jar :
-       submit::split_file_list(classad::string_of("JarFiles"_attr, place.job).value_or(""))) {
-    entries.push_back(place.input_path(jar));
-  }
+  for (const std::string& jar : jar_files(place.job)) entries.push_back(place.input_path(jar));
   entries.push_back(place.paths.folder);
 
   std::string joined;

@@ -38,6 +38,21 @@ std::string base_name_of(const std::string& path) {
   return unless_dots(fs::path(is_url(path) ? path.substr(0, path.find_first_of("?#")) : path).filename());
 }
 
+/// One spelling for `./a/b`, `a//b` and `a/b/`.
+std::string plain_name(const fs::path& path) {
+  const fs::path plain = path.lexically_normal();
+  return plain.has_filename() ? plain : plain.parent_path();
+}
+
+bool is_whole_sandbox(const std::string& entry) { return plain_name(entry) == "."; }
+
+Result<submit::NamedValues> remaps_of(const classad::Ad& job) {
+  auto remaps = submit::output_remaps_of(job);
+  if (!remaps) return remaps;
+  for (auto& remap : *remaps) remap.first = plain_name(remap.first);
+  return remaps;
+}
+
 }  // namespace
 
 std::string name_in_sandbox(const fs::path& listed, bool preserve_paths) {
@@ -50,6 +65,18 @@ bool is_java(const classad::Ad& job) {
   return classad::integer_of("JobUniverse"_attr, job) == static_cast<int>(submit::Universe::java);
 }
 
+bool runs_in_container(const classad::Ad& job) {
+  return classad::boolean_of("WantContainer"_attr, job).value_or(false) ||
+         classad::boolean_of("WantDocker"_attr, job).value_or(false);
+}
+
+List jar_files(const classad::Ad& job) {
+  if (!is_java(job)) return {};
+  const std::string list = classad::string_of("JarFiles"_attr, job).value_or("");
+  const auto jars = submit::split(list, ", \t\r\n");
+  return {jars.begin(), jars.end()};
+}
+
 bool transfers_files(const classad::Ad& job, const classad::Ad& slot) {
   const std::string mode = classad::string_of("ShouldTransferFiles"_attr, job).value_or("IF_NEEDED");
   if (equal_ignoring_case(mode, "YES")) return true;
@@ -58,6 +85,10 @@ bool transfers_files(const classad::Ad& job, const classad::Ad& slot) {
                            classad::string_of("FileSystemDomain"_attr, slot).value_or(""))) {
     return true;
   }
+  // A checkpoint that one attempt left in the spool would be lost on the next, if that ran in place.
+  if (saves_its_work(job)) return true;
+  if (runs_in_container(job) && classad::boolean_of("ContainersNeedFileTransfer"_attr, slot).value_or(false))
+    return true;
   // What is behind a URL is not on the shared file system.
   const JobFiles files(job);
   return !files.input_urls().empty() || !files.output_urls().empty();
@@ -102,11 +133,8 @@ ReadPlan JobFiles::inputs(const Account& owner) const {
                             .name = name_in_sandbox(listed, preserve_paths_),
                             .keeps_links = is_image});
   }
-  for (const std::string& jar : jars()) {
-    const bool is_program =
-        program_.transferred && name_in_sandbox(jar, preserve_paths_) == program_.path.filename();
-    if (!is_url(jar) && !is_program)
-      plan.sources.push_back({folder_ / jar, name_in_sandbox(jar, preserve_paths_)});
+  for (const std::string& jar : jar_files(job_)) {
+    if (!is_url(jar)) plan.sources.push_back({folder_ / jar, name_in_sandbox(jar, preserve_paths_)});
   }
   // The last source with a name wins, and nothing may replace these two.
   if (input_.transferred && !input_.is_url)
@@ -117,13 +145,9 @@ ReadPlan JobFiles::inputs(const Account& owner) const {
   return plan;
 }
 
-List JobFiles::jars() const {
-  return is_java(job_) ? list_in("JarFiles"_attr, job_).value_or(List{}) : List{};
-}
-
 std::vector<UrlFile> JobFiles::input_urls() const {
   std::vector<UrlFile> urls;
-  List listed = jars();
+  List listed = jar_files(job_);
   if (may_have_url("TransferInput"_attr, job_)) {
     std::ranges::move(list_in("TransferInput"_attr, job_).value(), std::back_inserter(listed));
   }
@@ -134,17 +158,21 @@ std::vector<UrlFile> JobFiles::input_urls() const {
   return urls;
 }
 
-std::vector<UrlFile> JobFiles::output_urls() const {
+std::vector<UrlFile> JobFiles::stream_urls() const {
   std::vector<UrlFile> urls;
   for (const auto& [stream, file, name] : returned_streams()) {
     if (file->is_url) urls.push_back({file->path, name, true});
   }
+  return urls;
+}
+
+std::vector<UrlFile> JobFiles::output_urls() const {
+  std::vector<UrlFile> urls = stream_urls();
   if (!may_have_url("TransferOutputRemaps"_attr, job_)) return urls;
-  const auto listed = list_in("TransferOutput"_attr, job_);
   std::map<std::string, std::string> entries;
-  for (const std::string& entry : listed.value_or(List{}))
-    entries[name_in_sandbox(entry, preserve_paths_)] = entry;
-  for (const auto& [name, target] : submit::output_remaps_of(job_).value_or(submit::NamedValues{})) {
+  for (const auto& [entry, name] : listed_outputs().value_or(std::vector<ListedOutput>{}))
+    entries[name] = entry;
+  for (const auto& [name, target] : remaps_of(job_).value_or(submit::NamedValues{})) {
     if (!is_url(target)) continue;
     const auto entry = entries.find(name);
     urls.push_back(entry != entries.end() ? UrlFile{target, entry->second} : UrlFile{target, name, true});
@@ -157,16 +185,15 @@ Result<WritePlan> JobFiles::output_destination(const Account& owner) const {
   for (const auto& [stream, file, name] : returned_streams()) {
     if (!file->is_url) plan.placements.push_back({name, folder_ / file->path, is_streamed(stream)});
   }
-  const auto remaps = submit::output_remaps_of(job_);
+  const auto remaps = remaps_of(job_);
   if (!remaps) return fail(remaps.error());
   for (const auto& [name, path] : *remaps) {
     if (!is_url(path)) plan.placements.push_back({name, folder_ / path});
   }
-  const auto listed = listed_outputs();
+  const auto listed = returned_outputs();
   plan.accepted.any_top_level_file = !listed;
   if (!listed) plan.accepted.excepted = never_found_as_outputs();
-  for (const std::string& entry : listed.value_or(List{})) {
-    std::string name = name_in_sandbox(entry, preserve_paths_);
+  for (auto& [entry, name] : listed.value_or(std::vector<ListedOutput>{})) {
     if (name.empty()) {
       plan.accepted.any = true;
     } else {
@@ -185,7 +212,7 @@ bool JobFiles::returns_outputs_after(const ExitStatus& exit) const {
 }
 
 ReadPlan JobFiles::streams(const Account& account, const fs::path& sandbox) const {
-  ReadPlan plan{account};
+  ReadPlan plan{.owner = account, .sandbox = sandbox};
   for (const auto& [stream, file, name] : returned_streams()) {
     if (!file->is_url) plan.sources.push_back({sandbox / name, name, true});
   }
@@ -196,28 +223,46 @@ ReadPlan JobFiles::outputs(const Account& account, const fs::path& sandbox,
                            std::vector<FileStamp> inputs) const {
   // The streams go first, since they are what explains a failure to write the rest.
   ReadPlan plan = streams(account, sandbox);
-  if (const auto listed = listed_outputs()) {
-    for (const std::string& entry : *listed)
-      plan.sources.push_back({sandbox / entry, name_in_sandbox(entry, preserve_paths_)});
+  List unwanted = never_found_as_outputs();
+  for (UrlFile& file : output_urls()) unwanted.push_back(std::move(file.name));
+  if (const auto listed = returned_outputs()) {
+    for (const auto& [entry, name] : *listed) {
+      plan.sources.push_back(
+          {.path = sandbox / entry, .name = name, .excluded = is_whole_sandbox(entry) ? unwanted : List{}});
+    }
   } else {
-    plan.changed = {sandbox, std::move(inputs), never_found_as_outputs()};
-    for (UrlFile& file : output_urls()) plan.changed->excluded.push_back(std::move(file.name));
+    plan.changed = {sandbox, std::move(inputs), std::move(unwanted)};
   }
   return plan;
 }
 
-std::optional<List> JobFiles::listed_outputs() const {
-  auto listed = list_in("TransferOutput"_attr, job_);
+std::optional<std::vector<JobFiles::ListedOutput>> JobFiles::listed_outputs() const {
+  const auto entries = list_in("TransferOutput"_attr, job_);
+  if (!entries) return std::nullopt;
+  std::set<std::string> remapped;
+  for (auto& remap : remaps_of(job_).value_or(submit::NamedValues{})) remapped.insert(std::move(remap.first));
+  std::vector<ListedOutput> listed;
+  for (const std::string& entry : *entries) {
+    // One that is remapped as it is listed travels under that name, which keeps `a/x` apart from `b/x`.
+    std::string name = plain_name(entry);
+    listed.push_back(
+        {entry, remapped.contains(name) ? std::move(name) : name_in_sandbox(entry, preserve_paths_)});
+  }
+  return listed;
+}
+
+std::optional<std::vector<JobFiles::ListedOutput>> JobFiles::returned_outputs() const {
+  auto listed = listed_outputs();
   if (!listed) return listed;
   std::set<std::string> bound_for_urls;
   for (UrlFile& file : output_urls()) bound_for_urls.insert(std::move(file.name));
-  std::erase_if(*listed, [&](const std::string& entry) { return bound_for_urls.contains(entry); });
+  std::erase_if(*listed, [&](const ListedOutput& output) { return bound_for_urls.contains(output.entry); });
   return listed;
 }
 
 ReadPlan JobFiles::checkpoint(const Account& account, const fs::path& sandbox,
                               std::vector<FileStamp> inputs) const {
-  ReadPlan plan{account};
+  ReadPlan plan{.owner = account, .sandbox = sandbox};
   if (keeps_streams(job_)) {
     for (const auto& [stream, file, name] : returned_streams())
       plan.sources.push_back({sandbox / name, name, true});
@@ -227,7 +272,10 @@ ReadPlan JobFiles::checkpoint(const Account& account, const fs::path& sandbox,
   if (!listed) plan.changed = {sandbox, std::move(inputs), never_found_as_outputs()};
   // Each goes back to where it was. An output may not have been made yet.
   for (const std::string& entry : listed.value_or(List{})) {
-    plan.sources.push_back({sandbox / entry, name_in_sandbox(entry, true), !declared});
+    plan.sources.push_back({.path = sandbox / entry,
+                            .name = name_in_sandbox(entry, true),
+                            .optional = !declared,
+                            .excluded = is_whole_sandbox(entry) ? never_found_as_outputs() : List{}});
   }
   return plan;
 }

@@ -14,6 +14,10 @@ namespace kettle {
 bool transfers_files(const classad::Ad& job, const classad::Ad& slot);
 
 bool is_java(const classad::Ad& job);
+bool runs_in_container(const classad::Ad& job);
+
+/// Unlike the other lists of files, this one is split at blanks too.
+std::vector<std::string> jar_files(const classad::Ad& job);
 
 /// What an entry of a transfer list is called at the other end. `a/b` is called `b`, and `a/b/` has no name,
 /// so its contents are spread. If paths are preserved both are `a/b`, unless the path is absolute or leads
@@ -67,6 +71,8 @@ class JobFiles {
   [[nodiscard]] bool returns_outputs_after(const ExitStatus& exit) const;
   [[nodiscard]] std::vector<UrlFile> input_urls() const;
   [[nodiscard]] std::vector<UrlFile> output_urls() const;
+  /// Those of `output_urls` that are standard output and error.
+  [[nodiscard]] std::vector<UrlFile> stream_urls() const;
 
  private:
   struct NamedFile {
@@ -82,10 +88,18 @@ class JobFiles {
     const char* name;
   };
 
+  struct ListedOutput {
+    /// As the user wrote it.
+    std::string entry;
+    /// In the transfer, and among the remaps.
+    std::string name;
+  };
+
   [[nodiscard]] NamedFile named_file(classad::Name path, classad::Name transferred) const;
-  [[nodiscard]] std::vector<std::string> jars() const;
-  /// The outputs that the job names, less those bound for URLs. Absent if it leaves them to be found.
-  [[nodiscard]] std::optional<std::vector<std::string>> listed_outputs() const;
+  /// Absent if the job leaves its outputs to be found.
+  [[nodiscard]] std::optional<std::vector<ListedOutput>> listed_outputs() const;
+  /// The same, less those bound for URLs.
+  [[nodiscard]] std::optional<std::vector<ListedOutput>> returned_outputs() const;
   [[nodiscard]] std::vector<std::string> never_found_as_outputs() const;
   [[nodiscard]] std::vector<ReturnedStream> returned_streams() const;
   [[nodiscard]] bool is_streamed(Stream stream) const;

@@ -29,12 +29,24 @@ CacheFiles::CacheFiles(UseCache request)
   for (const CachedFile& file : request.to_keep) to_keep_[file.offer.name] = file;
   // In case the folder itself has been cleared away.
   if (!to_keep_.empty()) ::mkdir(folder_.c_str(), S_IRWXU);
-  if (free_bytes() < needed_bytes_) give_way();
+  if (const std::uint64_t room = free_bytes(); room < needed_bytes_ && room + cached_bytes() >= needed_bytes_)
+    give_way();
 }
 
 std::uint64_t CacheFiles::free_bytes() const {
   std::error_code failure;
   return fs::space(folder_, failure).available;
+}
+
+std::uint64_t CacheFiles::cached_bytes() const {
+  std::uint64_t bytes = 0;
+  std::error_code failure;
+  for (fs::directory_iterator file(folder_, failure), end; file != end; file.increment(failure)) {
+    struct stat status {};
+    if (::lstat(file->path().c_str(), &status) == 0)
+      bytes += static_cast<std::uint64_t>(status.st_blocks) * S_BLKSIZE;
+  }
+  return bytes;
 }
 
 /// The index learns that a file has gone when it is next wanted.

@@ -27,6 +27,7 @@ class CacheFiles {
 
   void give_way() const;
   [[nodiscard]] std::uint64_t free_bytes() const;
+  [[nodiscard]] std::uint64_t cached_bytes() const;
   void begin_keeping(const std::string& name);
   [[nodiscard]] bool keep_piece(const FilePiece& piece);
 

@@ -20,7 +20,7 @@ struct UseCache {
   std::vector<CachedFile> to_copy;
   /// Written to the cache as well, when their pieces come. Each that is whole gets a `FileKept`.
   std::vector<CachedFile> to_keep;
-  /// Of all the offers. The cache gives way if the disk has no room for them.
+  /// Of all the offers. The cache gives way if that is what it takes to make room for them.
   std::uint64_t offered_bytes = 0;
 };
 

@@ -51,24 +51,30 @@ Destinations::Destinations(const WritePlan& plan)
 
 Result<Destination> Destinations::find(std::string_view name, bool is_folder) const {
   if (name.size() > max_name_bytes) return refusal(name, "the name is too long");
-  if (const auto placed = placements_.find(name); placed != placements_.end()) return placed->second;
+  if (const auto placed = placements_.find(name); placed != placements_.end()) {
+    Destination found = placed->second;
+    if (!is_folder && !found.base.has_filename()) found.base /= std::filesystem::path(name).filename();
+    return found;
+  }
   for (std::string_view above = folder_above(name); !above.empty(); above = folder_above(above)) {
     const auto placed = placements_.find(above);
     const std::string_view below = name.substr(above.size() + 1);
     if (placed != placements_.end() && is_plain(below)) return Destination{placed->second.base, below};
   }
   if (!is_plain(name)) return refusal(name, "not a name within the job's folder");
-  if (!accepts(name, is_folder)) return refusal(name, "not among the files that the job may transfer");
+  for (std::string_view listed = name; !listed.empty(); listed = folder_above(listed)) {
+    if (names_.contains(listed))
+      return Destination{folder_ / listed, name.substr(std::min(listed.size() + 1, name.size()))};
+  }
+  if (!accepts_unlisted(name, is_folder))
+    return refusal(name, "not among the files that the job may transfer");
   return Destination{folder_, name};
 }
 
-bool Destinations::accepts(std::string_view name, bool is_folder) const {
+bool Destinations::accepts_unlisted(std::string_view name, bool is_folder) const {
   if (any_) return true;
   if (any_top_level_file_ && !is_folder && folder_above(name).empty() && !excepted_.contains(name))
     return true;
-  for (std::string_view above = name; !above.empty(); above = folder_above(above)) {
-    if (names_.contains(above)) return true;
-  }
   if (!is_folder) return false;
   const std::string prefix = std::string(name) + '/';
   const auto below = names_.lower_bound(prefix);

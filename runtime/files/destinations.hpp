@@ -13,7 +13,7 @@ namespace kettle {
 struct Destination {
   /// The owner chose this, so links in it are followed.
   std::filesystem::path base;
-  /// The sender chose this, so none in it is. It has no `..`, and is empty for a placement itself.
+  /// The sender chose this, so none in it is. It has no `..`, and is empty for a placed or listed name.
   std::filesystem::path below;
   bool in_place = false;
 };
@@ -28,7 +28,7 @@ class Destinations {
 
  private:
   [[nodiscard]] Result<Destination> find(std::string_view name, bool is_folder) const;
-  [[nodiscard]] bool accepts(std::string_view name, bool is_folder) const;
+  [[nodiscard]] bool accepts_unlisted(std::string_view name, bool is_folder) const;
 
   std::filesystem::path folder_;
   std::map<std::string, Destination, std::less<>> placements_;

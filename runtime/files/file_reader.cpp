@@ -26,6 +26,12 @@ Error unsendable(std::string_view path, std::string_view cause, int system_code)
   return {ErrorCode::invalid_input, fmt::format("{}: {}", path, cause), system_code};
 }
 
+Error named_from(const std::filesystem::path& folder, Error failure) {
+  const std::string prefix = (folder / "").native();
+  if (failure.message.starts_with(prefix)) failure.message.erase(0, prefix.size());
+  return failure;
+}
+
 bool is_link(const FolderListing& listing, const dirent& entry) {
   if (entry.d_type != DT_UNKNOWN) return entry.d_type == DT_LNK;
   struct stat status {};
@@ -59,7 +65,7 @@ FileChunk FileReader::next_chunk(const ReadChunk& request, UnixSeconds now) {
     if (!more && !failure_) failure_ = more.error();
     chunk_.last = more ? !*more : stops_at_failure_;
   }
-  if (chunk_.last) chunk_.failure = std::move(failure_);
+  if (chunk_.last && failure_) chunk_.failure = named_from(plan_.sandbox, std::move(*failure_));
   chunk_limit_ = chunk_bytes;
   return std::exchange(chunk_, {});
 }
@@ -179,8 +185,10 @@ Result<> FileReader::open_next_in_folder(const UserFiles& files) {
     return next.map([](const dirent*) {});
   }
   const dirent& entry = **next;
-  if (plan_.sources[next_source_ - 1].keeps_links && is_link(folder.listing, entry))
-    return read_link(folder, entry);
+  const FileSource& source = plan_.sources[next_source_ - 1];
+  if (folders_.size() == 1 && std::ranges::count(source.excluded, std::string_view(entry.d_name)) > 0)
+    return {};
+  if (source.keeps_links && is_link(folder.listing, entry)) return read_link(folder, entry);
   const std::string path = folder.listing.path_of(entry.d_name);
   auto opened = files.open_in(folder.listing.descriptor(), entry.d_name, O_RDONLY, path);
   if (!opened) return fail(opened.error());

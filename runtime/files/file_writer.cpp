@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 #include <array>
@@ -21,6 +22,25 @@ Error damaged(std::string_view path, std::string_view how) {
   return {ErrorCode::invalid_input, fmt::format("{}: {}", printable(path), how), EIO};
 }
 
+/// Checkpoints leave a twentieth of the space and of the inodes, up to these, for the queue.
+constexpr std::uint64_t reserved_share = 20;
+constexpr std::uint64_t max_reserved_bytes = std::uint64_t{1} << 30U;
+constexpr std::uint64_t max_reserved_inodes = 10'000;
+
+Result<> check_reserve(const std::filesystem::path& folder) {
+  struct statvfs disk {};
+  if (::statvfs(folder.c_str(), &disk) != 0) return fail(system_error(folder.native(), errno));
+  const std::uint64_t block = disk.f_frsize;
+  if (disk.f_bavail * block >=
+          std::min<std::uint64_t>(disk.f_blocks * block / reserved_share, max_reserved_bytes) &&
+      disk.f_favail >= std::min<std::uint64_t>(disk.f_files / reserved_share, max_reserved_inodes)) {
+    return {};
+  }
+  Error full = system_error(folder.native(), ENOSPC);
+  full.message += ", but for a reserve that checkpoints may not use";
+  return fail(std::move(full));
+}
+
 }  // namespace
 
 FileWriter::FileWriter(const WritePlan& plan, UnixSeconds now)
@@ -29,7 +49,7 @@ FileWriter::FileWriter(const WritePlan& plan, UnixSeconds now)
       durable_(plan.durable),
       accepts_links_(plan.accepts_links),
       modified_at_(now - backdating) {
-  if (plan.makes_folder) folder_to_make_ = plan.folder;
+  if (plan.makes_folder) own_folder_ = plan.folder;
 }
 
 FileWriter::~FileWriter() {
@@ -42,21 +62,30 @@ FileWriter::~FileWriter() {
 void FileWriter::write(const FileChunk& chunk) {
   const auto files = UserFiles::of(owner_);
   if (!files) return note(files.error());
-  if (const auto folder = std::exchange(folder_to_make_, std::nullopt)) {
-    const auto made = files->make_folders(*folder, durable_ ? &unsynced_ : nullptr, S_IRWXU);
+  if (own_folder_ && !std::exchange(has_begun_, true)) {
+    const auto made = files->make_folders(*own_folder_, durable_ ? &unsynced_ : nullptr, S_IRWXU);
     if (!made) note(made.error());
   }
 
   for (const auto& entry : chunk.entries) {
+    if (!may_go_on()) break;
     auto added = std::visit([&](const auto& held) { return add(*files, held); }, entry);
     if (added) continue;
     file_.reset();
     note(std::move(added.error()));
   }
+  if (!may_go_on()) file_.reset();
   if (!chunk.last) return;
   drop_file();
   leave_folder();
   if (cut_short_ && !chunk.failure) note(*cut_short_);
+}
+
+bool FileWriter::may_go_on() {
+  if (!own_folder_) return true;
+  if (outcome_.failure) return false;
+  if (auto room = check_reserve(*own_folder_); !room) note(std::move(room.error()));
+  return !outcome_.failure;
 }
 
 Result<> FileWriter::add(const UserFiles& /*files*/, std::monostate /*unknown*/) {
@@ -201,7 +230,7 @@ Result<> FileWriter::enter(const UserFiles& files, const Destination& folder, mo
   leave_folder();
 
   SyncSet* const changed = durable_ ? &unsynced_ : nullptr;
-  auto opened = durable_ ? files.make_folders(folder.base, changed) : files.open_folder(folder.base);
+  auto opened = open_base(files, folder, mode);
   std::filesystem::path path = folder.base;
   for (auto part = folder.below.begin(); opened && part != folder.below.end();) {
     path /= *part;
@@ -211,6 +240,15 @@ Result<> FileWriter::enter(const UserFiles& files, const Destination& folder, mo
   if (!opened) return fail(opened.error());
   folder_ = OpenFolder{std::move(*opened), folder};
   return {};
+}
+
+/// `mode` is for the last folder of the whole destination alone.
+Result<Descriptor> FileWriter::open_base(const UserFiles& files, const Destination& folder, mode_t mode) {
+  if (!durable_) return files.open_folder(folder.base);
+  if (!folder.below.empty() || mode == 0777) return files.make_folders(folder.base, &unsynced_);
+  return files.make_folders(folder.base.parent_path(), &unsynced_).and_then([&](const Descriptor& /*above*/) {
+    return files.make_folders(folder.base, &unsynced_, mode);
+  });
 }
 
 void FileWriter::leave_folder() {

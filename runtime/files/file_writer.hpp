@@ -49,6 +49,9 @@ class FileWriter {
                          std::uint64_t& budget);
   Result<> finish_file();
   void drop_file();
+  /// False once a checkpoint has failed, as it does when the file system is down to its reserve.
+  bool may_go_on();
+  Result<Descriptor> open_base(const UserFiles& files, const Destination& folder, mode_t mode);
   Result<> enter(const UserFiles& files, const Destination& folder, mode_t mode);
   void leave_folder();
   void note(Error failure);
@@ -58,7 +61,9 @@ class FileWriter {
   bool durable_;
   bool accepts_links_;
   UnixSeconds modified_at_;
-  std::optional<std::filesystem::path> folder_to_make_;
+  /// Set for a checkpoint.
+  std::optional<std::filesystem::path> own_folder_;
+  bool has_begun_ = false;
 
   /// That of the last entry, since the next is likely to be there too.
   std::optional<OpenFolder> folder_;

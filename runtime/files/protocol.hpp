@@ -57,6 +57,8 @@ struct FileSource {
   bool make_executable = false;
   /// For a container's image folder: the links in it are sent as links.
   bool keeps_links = false;
+  /// What to leave out, at the top of a folder.
+  std::vector<std::string> excluded;
 };
 
 /// The files, but not the folders, at the top of `folder` that are new or changed.
@@ -70,6 +72,8 @@ struct ReadPlan {
   Account owner;
   std::vector<FileSource> sources;
   std::optional<ChangedFiles> changed;
+  /// If set, a failure names its file from here: the sandbox is gone by the time that anyone reads it.
+  std::filesystem::path sandbox;
 };
 
 struct ChunkRead {
@@ -93,7 +97,8 @@ struct ReadChunk {
   std::vector<OfferAnswer> answers;
 };
 
-/// Sends the entry called `name`, with all below it, to a path that the job's owner chose.
+/// Sends the entry called `name`, with all below it, to a path that the job's owner chose. A file keeps
+/// its base name if the path ends in `/`.
 struct Placement {
   std::string name;
   std::filesystem::path path;
@@ -103,7 +108,7 @@ struct Placement {
 
 /// Which names a sender may use, besides those that have a placement.
 struct AcceptedNames {
-  /// These, what is below them, and the folders above them.
+  /// These, what is below them, and the folders above them. The owner chose these, so they may be links.
   std::vector<std::string> names;
   bool any_top_level_file = false;
   bool any = false;
@@ -113,7 +118,8 @@ struct AcceptedNames {
 
 struct WritePlan {
   Account owner;
-  /// Where a name with no placement goes. No such name can lead out of it, by `..`, by `/` or by a link.
+  /// Where a name with no placement goes. What the sender chose of it cannot lead out, by `..`, `/` or a
+  /// link.
   std::filesystem::path folder;
   std::vector<Placement> placements;
   AcceptedNames accepted;
@@ -121,6 +127,7 @@ struct WritePlan {
   /// and the write is over only when all is on disk. Inputs, which go to a new sandbox, need none of that.
   bool durable = false;
   /// For a checkpoint: `folder` itself is made, with any that are missing above it, closed to others.
+  /// The write is the node's own, so it fails rather than use the last of the file system's room.
   bool makes_folder = false;
   /// For inputs. Nothing is ever written through one.
   bool accepts_links = false;

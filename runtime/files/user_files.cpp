@@ -101,8 +101,12 @@ Result<Descriptor> UserFiles::enter_folder(Descriptor parent, const fs::path& pa
 // NOLINTEND(readability-convert-member-functions-to-static)
 
 Error link_in_the_way(std::string_view path) {
-  return {ErrorCode::permission_denied,
-          fmt::format("{}: is a link, which a transfer does not write through", path), ELOOP};
+  return {
+      ErrorCode::permission_denied,
+      fmt::format("{}: is a link, which a transfer does not write through unasked. Remove it, or name it in "
+                  "transfer_output_files or transfer_output_remaps",
+                  path),
+      ELOOP};
 }
 
 }  // namespace kettle

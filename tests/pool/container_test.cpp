@@ -165,6 +165,12 @@ TEST_P(Engine, TheClientGetsTheJobsStreamsButItsVariablesOnlyInAFile) {
   EXPECT_THAT(work.read("arguments") + work.read("client"), Not(HasSubstr("secret")));
 }
 
+TEST_P(Engine, RunByRootItGetsOnlyASandboxEvenInTheSubmitHostsDomain) {
+  submit("docker_image = debian\nshould_transfer_files = IF_NEEDED");
+  node.await("condor_history -af ExitCode", "0\n");
+  EXPECT_EQ(count_of("--mount", work.read("arguments")), ::geteuid() == 0 ? 1U : 2U);
+}
+
 TEST_P(Engine, AMissingImageHoldsTheJob) {
   submit("docker_image = missing");
   node.await("condor_q -af HoldReasonCode", "6\n");

@@ -109,6 +109,38 @@ TEST_F(JoinedTransfers, ModesAndEmptyFoldersGoBothWaysThroughOnePlace) {
   EXPECT_EQ(submit.must("find out.* -type f -perm /6000"), "");
 }
 
+TEST_F(JoinedTransfers, ARemapMayNameAnOutputAsItIsListed) {
+  start("");
+  submit.must("mkdir -m 777 home store && chmod 711 . && mkdir scratch && ln -s ../scratch home/linked");
+  const std::string store = "file://" + (work / "store").native();
+  queue("mkdir a b c d res linked; for f in a/x b/x c/x d/y res/r linked/l z; do echo $f >$f; done",
+        "initialdir = home\nlog = ../job.log\ntransfer_output_files = a/x, ./b/x, c/x, d/y, res/, linked, z\n"
+        "transfer_output_remaps = \"a/x = ax; b/x = bx; c/x = " +
+            store + "/cx; y = dy; res/ = all; z = into/\"\nqueue");
+  submit.await("kettle history -af ExitCode", "0\n");
+  EXPECT_EQ(submit.must("grep -r . home scratch store | sort"),
+            "home/all/r:res/r\nhome/ax:a/x\nhome/bx:b/x\nhome/dy:d/y\nhome/into/z:z\nscratch/l:linked/"
+            "l\nstore/cx:c/x\n");
+}
+
+TEST_F(JoinedTransfers, TheWholeSandboxComesBackWithoutKettlesFilesAndAMissingOutputIsNamedAsListed) {
+  start("");
+  submit.must("mkdir home");
+  queue("mkdir sub; touch made sub/job.sh",
+        "initialdir = home\nlog = ../job.log\noutput = out\ntransfer_output_files = ., sub/absent\nqueue");
+  EXPECT_THAT(hold(), ::testing::StartsWith("12 2 sub/absent: No such file"));
+  EXPECT_EQ(submit.must("find home -type f | sort"), "home/made\nhome/out\nhome/sub/job.sh\n");
+}
+
+TEST_F(JoinedTransfers, ACheckpointThatWouldFillTheSpoolHoldsTheJobAndIsRemoved) {
+  const SmallDisk disk(work / "spool", 8 * megabyte);
+  if (!disk) GTEST_SKIP() << "needs the right to mount";
+  start("[submit]\nspool = 'spool'\n");
+  queue("for n in $(seq 20); do head -c 1M /dev/zero >$n; done; exit 85", "checkpoint_exit_code = 85\nqueue");
+  EXPECT_THAT(hold(), AllOf(HasSubstr("12 28 "), HasSubstr("a reserve")));
+  submit.await("find spool -type f", "");
+}
+
 TEST_F(JoinedTransfers, AFullDiskOnTheWorkerHoldsThatJobAlone) {
   const SmallDisk disk(work / "scratch", 8 * megabyte);
   if (!disk) GTEST_SKIP() << "needs the right to mount";

@@ -90,6 +90,15 @@ TEST_F(Spec, AJvmIsToldItsSlotBeforeTheJobsOwnOptions) {
               Contains(".:lib/c.jar"));
 }
 
+TEST_F(Spec, JarsAreSplitAtBlanksTooAndNoneIsLostToAnothersName) {
+  const std::string job = java + R"(; Cmd = "/home/ann/a.jar"; JarFiles = )";
+  EXPECT_THAT(arguments(job + R"("./a.jar b.jar,c.jar")"), Contains("a.jar:b.jar:c.jar:."));
+  EXPECT_EQ(JobFiles(ad(job + R"("b.jar c.jar")")).inputs(account).sources.at(1).path, "/home/ann/c.jar");
+  EXPECT_THAT(refusal(ad(job + R"("lib/a.jar")")), HasSubstr("Rename one"));
+  EXPECT_THAT(refusal(ad(job + R"("x/b.jar y/b.jar")")), HasSubstr("b.jar"));
+  EXPECT_THAT(arguments(job + R"("lib/a.jar"; PreserveRelativePaths = true)"), Contains("a.jar:lib/a.jar:."));
+}
+
 TEST_F(Spec, InPlaceTheClassPathBeginsAboveTheClassesPackage) {
   in_place = true;
   EXPECT_THAT(arguments(java + R"(; JarFiles = "lib/c.jar, /opt/d.jar"; JavaVMArgs = "-ea  -Xss1m")"),
@@ -136,7 +145,7 @@ TEST_F(Spec, DockerRunsTheJobAsItsUserAndHasItsVariablesInAFile) {
   EXPECT_THAT(spec.arguments,
               ElementsAre("/bin/docker", "run", "--rm", MatchesRegex("--name=kettle-job-1-[0-9a-f]+"),
                           "--init", "--interactive", "--quiet", "--log-driver=none", "--cap-drop=ALL",
-                          "--security-opt=no-new-privileges", "--user=1000:100", "--group-add=7",
+                          "--security-opt=no-new-privileges", "--user=1000:100",
                           R"(--mount=type=bind,"source=/execute/job-1","destination=/srv")", "--workdir=/srv",
                           "--env-file=/dev/fd/3", "--", "debian:12", "/srv/run", "--rm", "$x"));
   EXPECT_THAT(spec.environment, ElementsAre("PATH=/bin", "_CONDOR_SCRATCH_DIR=/execute/job-1"));
@@ -160,8 +169,39 @@ TEST_F(Spec, PodmanKeepsTheUsersIdAndTakesOnlyARegistrysImage) {
   EXPECT_THAT(refusal(ad(R"(WantContainer = true; ContainerImage = "a.sif")")), HasSubstr("needs Apptainer"));
 }
 
+TEST_F(Spec, RootsEngineIsGivenNoPathThatAUserChose) {
+  for (const Kind kind : {Kind::docker, Kind::podman}) {
+    use(kind, "/bin/engine");
+    in_place = false;
+    EXPECT_EQ(refusal(ad(docker + "; WantIOProxy = true")), "accepted");
+    EXPECT_THAT(refusal(ad(docker + R"(; Cmd = "/home/ann/..")")), HasSubstr("cannot be mounted"));
+    EXPECT_THAT(
+        refusal(ad(R"(WantContainer = true; ContainerImage = "link"; ContainerImageFullPath = "link/")")),
+        HasSubstr("needs Apptainer"));
+    in_place = true;
+    EXPECT_THAT(refusal(ad(docker)), HasSubstr("should_transfer_files = YES"));
+    EXPECT_THAT(refusal(ad(docker + R"(; Iwd = "/execute/job-1")")), HasSubstr("/home/ann/run"));
+  }
+  account.uid = 0;
+  EXPECT_EQ(refusal(ad(docker)), "accepted");
+}
+
+TEST(IfNeeded, AJobThatSavesItsWorkOrThatRootsEngineRunsGetsASandbox) {
+  const std::string engine = "ContainersNeedFileTransfer = true";
+  const std::vector<std::tuple<std::string, std::string, bool>> cases{
+      {"", engine, false},
+      {docker, "", false},
+      {docker, engine, true},
+      {docker + R"(; ShouldTransferFiles = "NO")", engine, false},
+      {"SuccessCheckpointExitCode = 85", "", true},
+      {R"(WhenToTransferOutput = "ON_EXIT_OR_EVICT")", "", true},
+      {R"(SuccessCheckpointExitCode = 85; ShouldTransferFiles = "NO")", "", false}};
+  for (const auto& [job, machine, transfers] : cases)
+    EXPECT_EQ(transfers_files(ad(job), ad(machine)), transfers) << job;
+}
+
 TEST_F(Spec, InPlaceTheFolderAndAProgramOutsideItAreMounted) {
-  use(Kind::docker, "/bin/docker");
+  use(Kind::docker, "/bin/docker", false);
   in_place = true;
   classad::Ad job = ad(docker);
   job.set("Iwd"_attr, "/a,readonly\"b");
@@ -173,17 +213,17 @@ TEST_F(Spec, InPlaceTheFolderAndAProgramOutsideItAreMounted) {
   EXPECT_EQ(spec.engine->shown_program, "/home/ann/run");
 }
 
-TEST_F(Spec, AValueOfSeveralLinesReachesAnEngineOnlyIfItCannotSteerTheClient) {
+TEST_F(Spec, NoVariableReachesAnEnginesClientSoOneOfSeveralLinesIsRefused) {
   const auto with = [](const std::string& variables) {
     classad::Ad job = ad(docker);
     job.set("Environment"_attr, variables);
     return job;
   };
   use(Kind::docker, "/bin/docker");
-  const ProcessSpec spec = of(with("'KEY=a\nb' 'BASH_FUNC_f%%=() {\n}'")).value();
-  EXPECT_THAT(spec.arguments, Contains("--env=KEY"));
-  EXPECT_THAT(spec.environment, ElementsAre("PATH=/bin", "_CONDOR_SCRATCH_DIR=/execute/job-1", "KEY=a\nb"));
-  EXPECT_THAT(refusal(with("'LD_PRELOAD=/x \n'")), HasSubstr("LD_PRELOAD"));
+  const ProcessSpec spec = of(with("'BOLD=\x1b[1m' 'BASH_FUNC_f%%=() {\n}'")).value();
+  EXPECT_THAT(spec.engine->settings, HasSubstr("\nBOLD=\x1b[1m\n"));
+  EXPECT_THAT(spec.environment, ElementsAre("PATH=/bin", "_CONDOR_SCRATCH_DIR=/execute/job-1"));
+  EXPECT_THAT(refusal(with("'PYTHONPATH=/x:\n'")), HasSubstr("PYTHONPATH"));
   EXPECT_THAT(refusal(with("A*=1")), HasSubstr("A*"));
   use(Kind::podman, "/bin/podman");
   EXPECT_THAT(refusal(with("'KEY=a\nb'")), HasSubstr("one line"));

@@ -36,9 +36,11 @@ class FileSizeLimit {
 /// While it lives, a folder is a small file system of its own, which only this process and its children see.
 class SmallDisk {
  public:
-  SmallDisk(std::filesystem::path folder, std::size_t bytes) : folder_(std::move(folder)) {
+  SmallDisk(std::filesystem::path folder, std::size_t bytes, std::size_t inodes = 100'000)
+      : folder_(std::move(folder)) {
     std::filesystem::create_directories(folder_);
-    const std::string options = "mode=0755,size=" + std::to_string(bytes);
+    const std::string options =
+        "mode=0755,size=" + std::to_string(bytes) + ",nr_inodes=" + std::to_string(inodes);
     mounted_ = ::unshare(CLONE_NEWNS) == 0 &&
                ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
                ::mount("tmpfs", folder_.c_str(), "tmpfs", 0, options.c_str()) == 0;

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <set>
 
+#include "runtime/files/cache_files.hpp"
 #include "runtime/files/digest.hpp"
 #include "runtime/files/disk.hpp"
 #include "runtime/files/syncer.hpp"
@@ -404,6 +405,51 @@ TEST_F(TransferTest, MakesAPrivateFolderForACheckpointEvenIfItIsEmpty) {
   for (const char* name : {"spool", "spool/1.0", "spool/1.0/1"}) {
     EXPECT_EQ(status_of(folder_ / name).st_mode & 0777U, 0700U);
   }
+}
+
+TEST_F(TransferTest, ACheckpointLeavesAReserveOfSpaceAndOfInodes) {
+  for (const std::size_t size : {0, 100'000}) {
+    const SmallDisk disk(to_, 8 << 20, 200);
+    if (!disk) GTEST_SKIP() << "needs the right to mount";
+    WritePlan spooling = plan(true);
+    spooling.folder = to_ / "1.0";
+    spooling.makes_folder = true;
+    std::vector<Entry> entries;
+    for (int index = 0; index < 200; ++index)
+      entries.emplace_back(file(std::to_string(index), std::string(size, 'x')));
+    EXPECT_EQ(write(spooling, entries).failure.value().system_code, ENOSPC);
+    EXPECT_GT(names_in(to_).size(), 70U);
+    EXPECT_EQ(write(spooling, {}).failure.value().system_code, ENOSPC);
+    EXPECT_FALSE(write(plan(true), {file("queue", std::string(200'000, 'x'))}).failure);
+  }
+}
+
+TEST_F(TransferTest, TheCacheGivesWayOnlyIfThatMakesEnoughRoom) {
+  const SmallDisk disk(to_, 4 << 20);
+  if (!disk) GTEST_SKIP() << "needs the right to mount";
+  const fs::path cached = folder_.write("to/cache/1", std::string(2 << 20, 'x'));
+  for (const auto& [megabytes, stays] : {std::pair{1U, true}, {5U, true}, {3U, false}}) {
+    const CacheFiles cache(UseCache{.folder = to_ / "cache", .offered_bytes = megabytes << 20U});
+    EXPECT_EQ(fs::exists(cached), stays) << megabytes;
+  }
+}
+
+TEST_F(TransferTest, AListedNameMayBeTheOwnersLinkButNoneBelowItMay) {
+  fs::create_directories(folder_ / "scratch");
+  fs::create_directories(folder_ / "outside");
+  fs::create_symlink(folder_ / "scratch", to_ / "results");
+  fs::create_symlink(folder_ / "outside", folder_ / "scratch/far");
+  WritePlan listed = plan(true);
+  listed.accepted = {{"results", "new/private"}};
+  EXPECT_FALSE(
+      write(listed, {FolderEntry{"results", 0755}, file("results/a/b"), FolderEntry{"new/private", 0700}})
+          .failure);
+  EXPECT_EQ(folder_.read("scratch/a/b"), "text");
+  EXPECT_EQ(status_of(to_ / "new/private").st_mode & 0777U, 0700U);
+  EXPECT_EQ(status_of(to_ / "new").st_mode, status_of(to_).st_mode);
+  for (const char* name : {"results/far", "results/far/x"})
+    EXPECT_THAT(write(listed, {file(name)}).failure.value().message, HasSubstr("Remove it, or name it"));
+  EXPECT_THAT(names_in(folder_ / "outside"), ElementsAre());
 }
 
 TEST_F(TransferTest, StampsTheFilesAtTheTopAsAWriteDoes) {
