@@ -3,123 +3,56 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <span>
 
+#include "config/node_config_settings.hpp"
 #include "config/node_config_values.hpp"
-#include "messages/classad/long_form.hpp"
 #include "messages/text.hpp"
 
 namespace kettle {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::chrono_literals;
+using namespace node_settings;
 using namespace setting_values;
 using Type = TomlValue::Type;
-
-struct Reading {
-  const TomlValue& value;
-  NodeConfig& config;
-  const fs::path& folder;
-};
-
-template <class Field, class Value>
-Result<> store(Field& field, Result<Value> value) {
-  if (!value) return fail(value.error());
-  field = static_cast<Field>(std::move(*value));
-  return {};
-}
-
-struct Setting {
-  std::string_view table;
-  std::string_view key;
-  /// Null for a table.
-  Result<> (*read)(Reading) = nullptr;
-};
-
-constexpr std::string_view attributes_table = "execute.attributes";
-constexpr std::string_view plugins_table = "execute.plugins";
-
-// clang-format off
-constexpr auto settings = std::to_array<Setting>({
-  {"", "roles", [](Reading r) { return store(r.config.roles, read_roles(r.value)); }},
-  {"", "name", [](Reading r) { return store(r.config.name, read_node_name(r.value)); }},
-  {"", "listen", [](Reading r) { return store(r.config.listen, read_address(r.value)); }},
-  {"", "public_address", [](Reading r) { return store(r.config.public_address, read_public_address(r.value)); }},
-  {"", "invitation_file", [](Reading r) { return store(r.config.invitation_file, read_path(r.value, r.folder)); }},
-  {"", "file_system_domain",
-   [](Reading r) { return store(r.config.file_system_domain, read_text(r.value, "a name in quotes")); }},
-
-  {"", "submit"},
-  {"submit", "lease", [](Reading r) { return store(r.config.submit.lease, read_duration(r.value, 1s, 24h)); }},
-  {"submit", "max_transfers",
-   [](Reading r) { return store(r.config.submit.max_transfers, read_integer(r.value, 1, 100'000)); }},
-  {"submit", "transfer_bandwidth",
-   [](Reading r) { return store(r.config.submit.transfer_bandwidth, read_size(r.value, 1, "64K")); }},
-  {"submit", "spool", [](Reading r) { return store(r.config.submit.spool, read_path(r.value, r.folder)); }},
-
-  {"", "execute"},
-  {"execute", "cpus", [](Reading r) { return store(r.config.execute.cpus, read_integer(r.value, 0, 1'000'000)); }},
-  {"execute", "memory",
-   [](Reading r) { return store(r.config.execute.memory_mib, read_size(r.value, 1 << 20, "1M")); }},
-  {"execute", "disk", [](Reading r) { return store(r.config.execute.disk_kib, read_size(r.value, 1 << 10, "1M")); }},
-  {"execute", "start", [](Reading r) { return store(r.config.execute.start, read_expression(r.value)); }},
-  {"execute", "scratch", [](Reading r) { return store(r.config.execute.scratch, read_path(r.value, r.folder)); }},
-  {"execute", "max_vacate_time",
-   [](Reading r) { return store(r.config.execute.max_vacate_time, read_duration(r.value, 0s, 24h)); }},
-  {"execute", "first_slot_uid",
-   [](Reading r) { return store(r.config.execute.first_slot_uid, read_integer(r.value, 1000, 2'000'000'000)); }},
-  {"execute", "input_cache",
-   [](Reading r) { return store(r.config.execute.input_cache_bytes, read_size_or_false(r.value)); }},
-  {"execute", "java", [](Reading r) { return store(r.config.execute.java, read_path_or_false(r.value, r.folder)); }},
-  {"execute", "container_runtime",
-   [](Reading r) { return store(r.config.execute.container_runtime, read_path_or_false(r.value, r.folder)); }},
-  {"execute", "attributes"},
-  {"execute", "plugins"},
-
-  {"", "log"},
-  {"log", "level", [](Reading r) { return store(r.config.log.level, read_log_level(r.value)); }},
-  {"log", "max_size", [](Reading r) { return store(r.config.log.max_bytes, read_size(r.value, 1, "1K")); }},
-  {"log", "rotated_files", [](Reading r) { return store(r.config.log.rotated_files, read_integer(r.value, 0, 1000)); }},
-});
-// clang-format on
 
 std::string full_name(std::string_view table, std::string_view key) {
   return table.empty() ? std::string(key) : fmt::format("{}.{}", table, key);
 }
 
-std::string place_of(std::string_view table) {
-  return table.empty() ? "at the top, before any [table]" : fmt::format("under [{}]", table);
+std::string heading_of(const Setting& setting) {
+  const std::string name = full_name(setting.table, setting.key);
+  return setting.shape == Shape::repeated_table ? "[[" + name + "]]" : "[" + name + "]";
 }
 
 const Setting* find_setting(std::string_view table, std::string_view key) {
-  const auto* found = std::ranges::find_if(settings, [&](const Setting& setting) {
-    return setting.table == table && equal_ignoring_case(setting.key, key);
-  });
-  return found == settings.end() ? nullptr : found;
+  for (const Setting& setting : all_settings()) {
+    if (setting.table == table && equal_ignoring_case(setting.key, key)) return &setting;
+  }
+  return nullptr;
 }
 
 std::string advise(std::string_view table, std::string_view key) {
   // This table's keys come first, so that they win a tie.
-  std::vector<Setting> candidates(settings.begin(), settings.end());
+  std::vector<Setting> candidates(all_settings().begin(), all_settings().end());
   const auto elsewhere = std::stable_partition(
       candidates.begin(), candidates.end(), [&](const Setting& setting) { return setting.table == table; });
   std::vector<std::string_view> keys(candidates.size());
   std::ranges::transform(candidates, keys.begin(), &Setting::key);
 
   const auto nearest = nearest_word(key, keys);
+  const auto counterpart = nearest && equal_ignoring_case(*nearest, key) ? std::nullopt : counterpart_of(key);
+  if (counterpart) return fmt::format("that is HTCondor's name: {}", *counterpart);
   if (!nearest) return "the keys here are " + join(std::span(keys).first(elsewhere - candidates.begin()));
   const Setting& meant = *std::ranges::find(candidates, *nearest, &Setting::key);
-  if (meant.read == nullptr) return fmt::format("did you mean [{}]?", full_name(meant.table, meant.key));
+  if (meant.shape != Shape::value) return fmt::format("did you mean {}?", heading_of(meant));
   if (meant.table == table) return fmt::format("did you mean '{}'?", meant.key);
   return fmt::format("'{}' belongs {}", meant.key, place_of(meant.table));
 }
 
 std::string describe_unknown(std::string_view table, const TomlValue& entry) {
-  if (table.empty() && to_lower(entry.key) == "fair_share")
-    return "[fair_share] is not supported by this version";
   if (table.empty() && to_lower(entry.key) == "site") return "[[site]] is not supported by this version";
   const std::string what =
       entry.type == Type::table
@@ -128,58 +61,17 @@ std::string describe_unknown(std::string_view table, const TomlValue& entry) {
   return fmt::format("unknown {}; {}", what, advise(table, entry.key));
 }
 
-/// A setting that was appended to a file must not become an attribute, nor an attribute undo a setting.
-const Setting* setting_mistaken_for(std::string_view attribute) {
-  constexpr auto advertised = std::to_array<std::string_view>({"name", "cpus", "memory", "disk", "start"});
-  const std::string lowered = to_lower(attribute);
-  const std::string_view key = std::ranges::count(advertised, lowered) > 0 ? lowered : attribute;
-  const auto* found = std::ranges::find_if(
-      settings, [&](const Setting& setting) { return setting.key == key && setting.read != nullptr; });
-  return found == settings.end() ? nullptr : found;
-}
-
-Result<> add_attribute(classad::Ad& attributes, const TomlValue& entry) {
-  if (const Setting* setting = setting_mistaken_for(entry.key)) {
-    return refuse(fmt::format("this is not an attribute to add; '{}' belongs {}", setting->key,
-                              place_of(setting->table)));
-  }
-  const auto name = classad::Name::from_input(entry.key);
-  if (!name) return fail(name.error());
-  if (classad::to_text(*name) != entry.key) {
-    return refuse(
-        "an attribute's name has only ASCII letters, digits and underscores, does not begin with a "
-        "digit, and is not a word of the expression language");
-  }
-  if (attributes.find(*name) != nullptr)
-    return refuse("it is set twice, since attributes' names ignore case");
-  return read_attribute(entry).map([&](classad::Expr expr) { attributes.set(*name, std::move(expr)); });
-}
-
-Result<> add_plugin(ExecuteConfig& config, const TomlValue& entry, const fs::path& folder) {
-  const Setting* setting = setting_mistaken_for(entry.key);
-  if (setting != nullptr) {
-    return refuse(
-        fmt::format("this is not a URL scheme; '{}' belongs {}", setting->key, place_of(setting->table)));
-  }
-  const std::string scheme = to_lower(entry.key);
-  if (scheme.empty() || scheme[0] < 'a' ||
-      scheme.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-.") != std::string::npos) {
-    return refuse(
-        "a URL scheme is what comes before ://, and is a letter and then letters, digits, +, - and .");
-  }
-  if (config.plugins.contains(scheme)) return refuse("it is set twice, since schemes ignore case");
-  return store(config.plugins[scheme], read_path(entry, folder));
-}
-
 class Reader {
  public:
   explicit Reader(const fs::path& path) : path_(path) {
     std::error_code ignored;
-    folder_ = fs::absolute(path, ignored).parent_path();
+    file_ = fs::absolute(path, ignored);
   }
 
   Result<NodeConfig> read(const TomlValue& document) {
-    return read_table("", document).map([&] { return std::move(config_); });
+    return read_table("", document)
+        .and_then([&] { return check_fair_share(config_.fair_share, path_); })
+        .map([&] { return std::move(config_); });
   }
 
  private:
@@ -191,26 +83,53 @@ class Reader {
   }
 
   Result<> read_entry(std::string_view table, const TomlValue& entry) {
-    const std::string name = full_name(table, entry.key);
-    const auto placed = [&](const Error& error) {
-      const std::string hint =
-          error.message.find("U+") == std::string::npos ? spot_lookalike(entry.text) : "";
-      return error_at(path_, entry.line, fmt::format("{}: {}{}", printable(name), error.message, hint));
-    };
-    if (table == attributes_table) return add_attribute(config_.execute.attributes, entry).map_error(placed);
-    if (table == plugins_table) return add_plugin(config_.execute, entry, folder_).map_error(placed);
     const Setting* setting = find_setting(table, entry.key);
     if (setting == nullptr) return fail(error_at(path_, entry.line, describe_unknown(table, entry)));
-    if (setting->read != nullptr) {
-      return note_first_use(*setting, entry)
-          .and_then([&] {
-            return setting->read({entry, config_, folder_});
-          })
-          .map_error(placed);
+    const std::string name = full_name(table, setting->key);
+    if (setting->shape == Shape::value) {
+      const auto read = note_first_use(*setting, entry).and_then([&] { return apply(*setting, entry); });
+      return placed(read, full_name(table, entry.key), entry);
     }
-    if (entry.type != Type::table)
-      return fail(placed(expected(fmt::format("the table [{}]", name), entry).value()));
-    return read_table(full_name(table, setting->key), entry);
+    const bool is_list = setting->shape == Shape::repeated_table && entry.type == Type::array;
+    for (const TomlValue& each : is_list ? std::span(entry.items) : std::span(&entry, 1)) {
+      if (each.type != Type::table)
+        return placed(expected("the table " + heading_of(*setting), each), name, each);
+      auto read = setting->shape == Shape::table            ? read_table(name, each)
+                  : setting->shape == Shape::repeated_table ? read_repeated(*setting, name, each)
+                                                            : read_names(*setting, "", each);
+      if (!read) return read;
+    }
+    return {};
+  }
+
+  Result<> read_repeated(const Setting& setting, const std::string& name, const TomlValue& table) {
+    std::erase_if(lines_, [&](const auto& noted) { return noted.first->table == name; });
+    return placed(apply(setting, table), name, table)
+        .and_then([&] { return read_table(name, table); })
+        .and_then([&] { return placed(setting.check(config_), name, table); });
+  }
+
+  Result<> read_names(const Setting& setting, std::string_view prefix, const TomlValue& table) {
+    for (TomlValue entry : table.items) {
+      entry.key = full_name(prefix, entry.key);
+      const bool goes_on = setting.shape == Shape::dotted_names && entry.type == Type::table;
+      const std::string name = fmt::format("{}.{}.{}", setting.table, setting.key, entry.key);
+      auto read =
+          goes_on ? read_names(setting, entry.key, entry) : placed(apply(setting, entry), name, entry);
+      if (!read) return read;
+    }
+    return {};
+  }
+
+  Result<> apply(const Setting& setting, const TomlValue& entry) {
+    return setting.read({entry, config_, file_});
+  }
+
+  Result<> placed(const Result<>& outcome, std::string_view name, const TomlValue& entry) const {
+    if (outcome) return outcome;
+    const std::string& cause = outcome.error().message;
+    const std::string hint = cause.find("U+") == std::string::npos ? spot_lookalike(entry.text) : "";
+    return fail(error_at(path_, entry.line, fmt::format("{}: {}{}", printable(name), cause, hint)));
   }
 
   /// TOML itself tells `cpus` from `CPUS`.
@@ -221,7 +140,7 @@ class Reader {
   }
 
   const fs::path& path_;
-  fs::path folder_;
+  fs::path file_;
   NodeConfig config_;
   std::map<const Setting*, std::size_t> lines_;
 };
@@ -236,8 +155,8 @@ Result<NodeConfig> parse_node_config(std::string_view text, const fs::path& path
 
 std::vector<std::string> node_setting_names() {
   std::vector<std::string> names;
-  for (const Setting& setting : settings) {
-    if (setting.read != nullptr) names.push_back(full_name(setting.table, setting.key));
+  for (const Setting& setting : all_settings()) {
+    if (setting.shape == Shape::value) names.push_back(full_name(setting.table, setting.key));
   }
   return names;
 }

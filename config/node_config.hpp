@@ -8,7 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "config/fair_share_config.hpp"
 #include "config/host_port.hpp"
+#include "config/machine_config.hpp"
 #include "messages/classad/ad.hpp"
 #include "messages/principal.hpp"
 #include "messages/time.hpp"
@@ -19,9 +21,9 @@ struct SubmitConfig {
   /// How long a job outlives its worker's contact with the submit host, and so how long before it is rerun.
   Duration lease = std::chrono::seconds(30);
   /// How many jobs may be sent their inputs at once, and as many may return outputs.
-  std::uint32_t max_transfers = 32;
+  Configured<std::uint32_t> max_transfers{32};
   /// Bytes a second, in each direction.
-  std::optional<std::uint64_t> transfer_bandwidth;
+  std::optional<Configured<std::uint64_t>> transfer_bandwidth;
   /// Where checkpoints go, if not in the node's home.
   std::optional<std::filesystem::path> spool;
 };
@@ -31,7 +33,10 @@ struct ExecuteConfig {
   std::optional<std::int64_t> cpus;
   std::optional<std::int64_t> memory_mib;
   std::optional<std::int64_t> disk_kib;
-  classad::Expr start{classad::Value(true)};
+  MachinePolicy policy;
+  Confinement confinement;
+  /// What else the machine has to give out, by name.
+  std::map<std::string, std::int64_t> resources;
   /// Added to the machine's ad.
   classad::Ad attributes;
   /// Where sandboxes go, if not in the node's home.
@@ -45,6 +50,7 @@ struct ExecuteConfig {
   /// These programs are looked for unless they are given. An empty path is `false`: the machine offers none.
   std::optional<std::filesystem::path> java;
   std::optional<std::filesystem::path> container_runtime;
+  std::optional<std::filesystem::path> nvidia_smi;
   /// The program for each URL scheme, which is in lower case.
   std::map<std::string, std::filesystem::path> plugins;
 };
@@ -68,6 +74,7 @@ struct NodeConfig {
   std::optional<HostPort> public_address;
   std::optional<std::filesystem::path> invitation_file;
   std::optional<std::string> file_system_domain;
+  FairShareConfig fair_share;
   SubmitConfig submit;
   ExecuteConfig execute;
   LogConfig log;

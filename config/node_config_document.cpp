@@ -45,7 +45,8 @@ TomlValue convert(const toml::node& node, int depth) {
   if (depth == max_depth) return value;
   if (const auto* array = node.as_array()) {
     value.type = Type::array;
-    for (const toml::node& item : *array) value.items.push_back(convert(item, depth + 1));
+    for (const toml::node& item : *array)
+      value.items.emplace_back(convert(item, depth + 1)).line = item.source().begin.line;
   } else if (const auto* table = node.as_table()) {
     for (const auto& [key, item] : *table) {
       TomlValue& entry = value.items.emplace_back(convert(item, depth + 1));
@@ -64,6 +65,17 @@ std::string explain(const toml::parse_error& error, std::string_view line) {
   std::string cause = printable(error.description());
   if (to_lower(cause).find("utf-8") != std::string::npos) return cause + "; save the file as UTF-8";
   if (const std::string hint = spot_lookalike(line); !hint.empty()) return "this is not TOML" + hint;
+  const std::string_view key = trim(line.substr(0, line.find('=')));
+  if (key.ends_with('*') || key.find('@') != std::string_view::npos ||
+      cause.find("as dotted key") != std::string::npos)
+    return fmt::format("{}; put the whole name in quotes, as in \"{}\"", cause, printable(key));
+  if (cause.find("redefine") != std::string::npos && to_lower(key).starts_with("[fair_share.") &&
+      (key.find("group") != std::string_view::npos || key.find("ceiling") != std::string_view::npos)) {
+    return cause + "; to have several, give each two pairs of brackets, as in [[fair_share.group]]";
+  }
+  if (trim(line).ends_with('\\') ||
+      (cause.find("string") != std::string::npos && cause.find("control char") != std::string::npos))
+    return cause + "; text of several lines goes between triple quotes, '''";
   const bool is_in_value = line.find('=') < error.source().begin.column - 1;
   const bool has_quotes = line.find_first_of("\"'") != std::string_view::npos;
   if (!is_in_value || has_quotes || cause.find("redefine") != std::string::npos) return cause;

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "config/units.hpp"
 #include "messages/text.hpp"
+#include "messages/typed_text.hpp"
 
 namespace kettle::setting_values {
 namespace {
@@ -21,6 +23,37 @@ bool is_quantity(const TomlValue& value) {
 }
 
 bool is_false(const TomlValue& value) { return value.type == Type::boolean && value.integer == 0; }
+
+/// HTCondor's files end a line with a backslash to go on, and allow comments between such lines.
+std::string without_continuations(std::string_view text) {
+  std::string joined;
+  while (!text.empty()) {
+    std::string_view line = text.substr(0, text.find('\n'));
+    const bool is_last = line.size() == text.size();
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (trim(line).starts_with('#')) line = {};
+    if (!is_last && trim(line).ends_with('\\')) line = line.substr(0, line.rfind('\\'));
+    joined.append(line).append(is_last ? "" : "\n");
+  }
+  return joined;
+}
+
+Result<> add_users(const TomlValue& value, std::vector<std::string>& users) {
+  const auto text = read_text(value, R"(users, such as ["ada", "bob"], or "*" for everyone)");
+  if (!text) return fail(text.error());
+  for (std::string_view rest = *text; !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find_first_of(", "));
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+    if (word.empty()) continue;
+    const std::string_view user = word.substr(0, word.find('@'));
+    if (user.empty() || (user != "*" && user.find('*') != std::string_view::npos) ||
+        lookalike_in(user) != nullptr) {
+      return refuse(fmt::format(R"("{}" is neither a user's name nor "*"{})", word, spot_lookalike(word)));
+    }
+    users.emplace_back(user);
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -42,6 +75,32 @@ Result<std::int64_t> read_integer(const TomlValue& value, std::int64_t least, st
   return expected(fmt::format("a whole number from {} to {}{}", least, most, hint), value);
 }
 
+Result<bool> read_flag(const TomlValue& value) {
+  if (value.type == Type::boolean) return value.integer != 0;
+  return expected(value.type == Type::string ? "true or false without quotes" : "true or false", value);
+}
+
+Result<double> read_number(const TomlValue& value, double least, double most) {
+  const double number = value.type == Type::integer ? static_cast<double>(value.integer) : value.real;
+  if ((value.type == Type::integer || value.type == Type::real) && number >= least && number <= most)
+    return number;
+  const std::string_view hint = value.type == Type::string ? " without quotes" : "";
+  return expected(fmt::format("a number from {:g} to {:g}{}", least, most, hint), value);
+}
+
+Result<double> read_factor(const TomlValue& value) { return read_number(value, 1, 1e15); }
+
+Result<double> read_fraction(const TomlValue& value) {
+  std::string_view text = trim(value.text);
+  const bool is_percentage = text.ends_with('%');
+  if (is_percentage) text = trim(text.substr(0, text.size() - 1));
+  double number = -1;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  if (is_percentage) number /= 100;
+  if (is_quantity(value) && end == text.data() + text.size() && number >= 0 && number <= 1) return number;
+  return expected(R"(a fraction from 0 to 1, such as 0.8 or "80%")", value);
+}
+
 Result<std::int64_t> read_size(const TomlValue& value, std::int64_t unit, std::string_view least) {
   if (!is_quantity(value)) return expected(R"(a size such as "16G")", value);
   const auto bytes = parse_size(value.text);
@@ -61,6 +120,14 @@ Result<Duration> read_duration(const TomlValue& value, std::chrono::seconds leas
   auto duration = parse_duration(value.text);
   if (!duration || (*duration >= least && *duration <= most)) return duration;
   return expected(fmt::format("a duration from {}s to {}h", least.count(), most.count()), value);
+}
+
+Result<std::optional<Duration>> read_duration_or_false(const TomlValue& value, std::chrono::hours most) {
+  if (is_false(value)) return std::nullopt;
+  if (!is_quantity(value) || equal_ignoring_case(value.text, "false") ||
+      equal_ignoring_case(value.text, "never"))
+    return expected(R"(a duration such as "10m", or false without quotes)", value);
+  return read_duration(value, {}, most).map([](Duration duration) { return std::optional(duration); });
 }
 
 Result<std::string> read_text(const TomlValue& value, std::string_view what) {
@@ -94,6 +161,19 @@ Result<Roles> read_roles(const TomlValue& value) {
 Result<LogLevel> read_log_level(const TomlValue& value) {
   constexpr auto names = std::to_array<std::string_view>({"debug", "info", "warning", "error"});
   return read_choice(value, names).map([](std::size_t index) { return static_cast<LogLevel>(index); });
+}
+
+Result<CpuLimit> read_cpu_limit(const TomlValue& value) {
+  constexpr auto names = std::to_array<std::string_view>({"weight", "cap", "pin"});
+  return read_choice(value, names).map([](std::size_t index) { return static_cast<CpuLimit>(index); });
+}
+
+Result<std::vector<std::string>> read_users(const TomlValue& value) {
+  std::vector<std::string> users;
+  for (const TomlValue& item : value.type == Type::array ? std::span(value.items) : std::span(&value, 1)) {
+    if (auto added = add_users(item, users); !added) return fail(added.error());
+  }
+  return users;
 }
 
 Result<std::string> read_node_name(const TomlValue& value) {
@@ -133,9 +213,34 @@ Result<fs::path> read_path_or_false(const TomlValue& value, const fs::path& fold
 Result<classad::Expr> read_expression(const TomlValue& value) {
   if (value.type == Type::boolean) return classad::Expr(classad::Value(value.integer != 0));
   if (value.type != Type::string) return expected("an expression in quotes", value);
-  auto expr = classad::parse(value.text);
-  if (!expr) return refuse("the expression does not parse: " + expr.error().message);
-  return expr;
+  auto expr = classad::parse(without_continuations(value.text));
+  if (expr) return expr;
+  const std::size_t macro = value.text.find("$(");
+  if (macro == std::string::npos) return refuse("the expression does not parse: " + expr.error().message);
+  const std::string name = printable(value.text.substr(macro + 2, value.text.find(')', macro) - macro - 2));
+  return refuse(
+      fmt::format("$({0}) is an HTCondor macro, and there are none here; write out its value, or put "
+                  R"({0} = {{ expr = "..." }} under [execute.attributes] and write {0})",
+                  name));
+}
+
+Result<std::optional<classad::Expr>> read_expression_or_false(const TomlValue& value) {
+  return read_expression(value).map([](const classad::Expr& expr) {
+    return expr == classad::Expr(false) ? std::nullopt : std::optional(expr);
+  });
+}
+
+Result<classad::Expr> read_formula(const TomlValue& value) {
+  if (!is_quantity(value)) return expected("a number, or an expression in quotes", value);
+  return value.type == Type::string ? read_expression(value) : read_attribute(value);
+}
+
+Result<classad::Expr> read_seconds_formula(const TomlValue& value) {
+  const auto duration = parse_duration(value.text);
+  if (duration)
+    return classad::Expr(std::int64_t{std::chrono::ceil<std::chrono::seconds>(*duration).count()});
+  if (value.type == Type::string) return read_expression(value);
+  return expected(R"(a duration such as "2h", or an expression in quotes that gives seconds)", value);
 }
 
 Result<classad::Expr> read_attribute(const TomlValue& value) {

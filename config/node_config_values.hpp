@@ -14,16 +14,26 @@ tl::unexpected<Error> expected(std::string_view what, const TomlValue& found);
 std::string join(std::span<const std::string_view> words);
 
 Result<std::int64_t> read_integer(const TomlValue& value, std::int64_t least, std::int64_t most);
+Result<bool> read_flag(const TomlValue& value);
+/// Whole or not.
+Result<double> read_number(const TomlValue& value, double least, double most);
+Result<double> read_factor(const TomlValue& value);
+/// 0.8 or "80%".
+Result<double> read_fraction(const TomlValue& value);
 /// In multiples of `unit` bytes.
 Result<std::int64_t> read_size(const TomlValue& value, std::int64_t unit, std::string_view least);
 /// In bytes. False is 0.
 Result<std::int64_t> read_size_or_false(const TomlValue& value);
 Result<Duration> read_duration(const TomlValue& value, std::chrono::seconds least, std::chrono::hours most);
+Result<std::optional<Duration>> read_duration_or_false(const TomlValue& value, std::chrono::hours most);
 Result<std::string> read_text(const TomlValue& value, std::string_view what);
 /// The index of the choice.
 Result<std::size_t> read_choice(const TomlValue& value, std::span<const std::string_view> choices);
 Result<Roles> read_roles(const TomlValue& value);
 Result<LogLevel> read_log_level(const TomlValue& value);
+Result<CpuLimit> read_cpu_limit(const TomlValue& value);
+/// A list, or one string. Any "@domain", as `condor_userprio` prints, is dropped.
+Result<std::vector<std::string>> read_users(const TomlValue& value);
 Result<std::string> read_node_name(const TomlValue& value);
 Result<HostPort> read_address(const TomlValue& value);
 Result<HostPort> read_public_address(const TomlValue& value);
@@ -31,6 +41,12 @@ Result<std::filesystem::path> read_path(const TomlValue& value, const std::files
 /// False is the empty path.
 Result<std::filesystem::path> read_path_or_false(const TomlValue& value, const std::filesystem::path& folder);
 Result<classad::Expr> read_expression(const TomlValue& value);
+/// False is none.
+Result<std::optional<classad::Expr>> read_expression_or_false(const TomlValue& value);
+/// An expression or a number.
+Result<classad::Expr> read_formula(const TomlValue& value);
+/// An expression in seconds, or a duration.
+Result<classad::Expr> read_seconds_formula(const TomlValue& value);
 Result<classad::Expr> read_attribute(const TomlValue& value);
 
 }  // namespace kettle::setting_values
