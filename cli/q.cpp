@@ -13,6 +13,7 @@
 #include "cli/query/job_tables.hpp"
 #include "cli/query/selection.hpp"
 #include "cli/query/watch.hpp"
+#include "cli/why/better_analyze.hpp"
 #include "messages/text.hpp"
 
 namespace kettle::cli {
@@ -38,6 +39,8 @@ struct Plan {
   /// Absent for the batch view.
   std::optional<JobView> view;
   bool totals_only = false;
+  /// Whether to say why jobs wait, for which `condor_q` has no column.
+  bool gives_reasons = false;
 };
 
 /// As in HTCondor, people see their own jobs unless they say whose, and root sees everyone's.
@@ -48,7 +51,7 @@ std::optional<std::string> default_owner(const Arguments& arguments, const JobSe
   return account == nullptr ? std::nullopt : std::optional<std::string>(account->pw_name);
 }
 
-Result<Plan> plan_of(const Arguments& arguments) {
+Result<Plan> plan_of(const Arguments& arguments, const Console& console) {
   auto selection = selection_of(arguments);
   if (!selection) return fail(selection.error());
   const auto limit = limit_of(arguments);
@@ -59,7 +62,8 @@ Result<Plan> plan_of(const Arguments& arguments) {
   if (auto owner = default_owner(arguments, *selection)) selection->owners.push_back(std::move(*owner));
 
   Plan plan{.query = {.selection = std::move(*selection), .limit = *limit},
-            .totals_only = arguments.has("totals")};
+            .totals_only = arguments.has("totals"),
+            .gives_reasons = !console.program().starts_with("condor_") && !arguments.has("jobads")};
   for (const StatusFilter& filter : status_filters) {
     if (!arguments.has(filter.option)) continue;
     if (plan.view) return fail(ErrorCode::invalid_input, "use only one of -run, -hold and -idle");
@@ -141,8 +145,11 @@ std::string banner(std::string_view title) {
                      local.tm_mday, local.tm_year % 100, local.tm_hour, local.tm_min, local.tm_sec);
 }
 
-Result<> print_job_rows(Queue& queue, Query query, JobView view, QueueCounts& counts, const TextSink& out) {
-  const auto table = job_table(view);
+Result<> print_job_rows(Queue& queue, const Plan& plan, QueueCounts& counts, const TextSink& out) {
+  Query query = plan.query;
+  const bool has_reasons = plan.gives_reasons && (plan.view == JobView::all || plan.view == JobView::idle);
+  const auto table = job_table(
+      *plan.view, has_reasons ? reasons_for_jobs(*queue.client(), query.selection) : ShortReasons());
   query.attributes = table->attributes();
   want({"JobStatus"}, query.attributes);
   const auto list = [&](const AdSink& sink) {
@@ -160,7 +167,10 @@ Result<> print_batch_rows(Queue& queue, const Plan& plan, QueueCounts& counts, c
     counts.add(cluster);
     if (!plan.totals_only) batches.add(cluster);
   });
-  if (summed && !plan.totals_only) out(batches.table());
+  if (!summed || plan.totals_only) return summed;
+  out(batches.table(plan.gives_reasons
+                        ? reasons_for_clusters(*queue.client(), plan.query.selection, batches.waiting())
+                        : ShortReasons()));
   return summed;
 }
 
@@ -169,8 +179,8 @@ Result<> print_table(Queue& queue, const Plan& plan, const TextSink& out) {
   if (!title) return fail(title.error());
   out(banner(*title));
   QueueCounts counts;
-  Result<> printed = plan.view ? print_job_rows(queue, plan.query, *plan.view, counts, out)
-                               : print_batch_rows(queue, plan, counts, out);
+  Result<> printed =
+      plan.view ? print_job_rows(queue, plan, counts, out) : print_batch_rows(queue, plan, counts, out);
   if (!printed || plan.view == JobView::running || plan.view == JobView::idle) return printed;
 
   std::string totals = (plan.totals_only ? "" : "\n") + totals_line("query", counts);
@@ -196,10 +206,43 @@ Result<> print_json_totals(Queue& queue, const Query& query, const TextSink& out
   return {};
 }
 
+Result<> print_analysis(Queue& queue, Query query, const Arguments& arguments, const TextSink& out) {
+  std::optional<std::vector<Ad>> slots;
+  if (const Argument* file = arguments.last("slotads")) {
+    auto read = read_ads(*file);
+    if (!read) return fail(read.error());
+    slots = std::move(*read);
+  } else if (queue.client() == nullptr) {
+    return fail(ErrorCode::invalid_input,
+                "to analyze the jobs of -jobads, name a file of slots with -slotads");
+  }
+  std::vector<Ad> jobs;
+  query.limit = std::min<std::uint64_t>(query.limit.value_or(SIZE_MAX), most_explained_at_once + 1);
+  const auto listed = queue.list(query, [&](const Ad& job) {
+    jobs.push_back(job);
+    return true;
+  });
+  const auto title = listed.and_then([&] { return queue.title(); });
+  if (!title) return fail(title.error());
+  const bool has_more = jobs.size() > most_explained_at_once;
+  if (has_more) jobs.pop_back();
+  out(banner(*title) + better_analysis(jobs, queue.client(), std::move(slots)));
+  if (has_more)
+    out(fmt::format("Only the first {} jobs were analyzed. `kettle why CLUSTER` covers a whole cluster.\n",
+                    jobs.size()));
+  return {};
+}
+
 Result<> print_queue(Queue& queue, const Plan& plan, const Arguments& arguments, bool for_terminal,
                      const TextSink& out) {
   const auto printer = requested_printer(arguments, AdKind::queued_job, for_terminal);
   if (!printer) return fail(printer.error());
+  if (arguments.has("better-analyze") || arguments.has("analyze")) {
+    if (*printer)
+      return fail(ErrorCode::invalid_input,
+                  "an analysis has one layout; `kettle why --json` gives it as data");
+    return print_analysis(queue, plan.query, arguments, out);
+  }
   if (plan.totals_only && asks_for_json(arguments)) return print_json_totals(queue, plan.query, out);
   if (!*printer || plan.totals_only) return print_table(queue, plan, out);
   Query query = plan.query;
@@ -208,7 +251,7 @@ Result<> print_queue(Queue& queue, const Plan& plan, const Arguments& arguments,
 }
 
 Result<int> run(const Arguments& arguments, Console& console) {
-  const auto plan = plan_of(arguments);
+  const auto plan = plan_of(arguments, console);
   if (!plan) return fail(plan.error());
   const bool watching = arguments.has("watch");
   if (watching && (!console.is_terminal() || arguments.has("jobads"))) {
@@ -225,8 +268,6 @@ Result<int> run(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Verb q_verb() {
-  constexpr std::string_view no_analysis =
-      "`kettle status -constraint EXPR` shows which slots meet a requirement.";
   return {
       .name = "q",
       .twin = "condor_q",
@@ -240,7 +281,9 @@ Verb q_verb() {
           "With -nobatch, the column ST has I for idle, R running, S suspended, H held, C completed and X "
           "removed. "
           "It has < while a job's inputs are on their way and > for its outputs, with q if they wait for "
-          "their turn.",
+          "their turn.\n\n"
+          "As `kettle q`, the tables end with a column WHY_WAITING if any job waits. It is filled for the "
+          "first 64 such batches, or 256 such jobs. `kettle why` says more.",
       .options = with_output_options({
           {"constraint", 1, "EXPR", "List only the jobs for which this is true. It may be repeated."},
           {"allusers", 3, "", "List everyone's jobs."},
@@ -255,12 +298,14 @@ Verb q_verb() {
           {"watch", 0, "", "Redraw on the terminal as the queue changes, until interrupted."},
           {"jobads", 4, "FILE", "Read job ads from a file, not a node. FORM is long, new, json or auto.", "",
            "FORM"},
+          {"better-analyze", 3, "",
+           "Hold each job against the machines, in HTCondor's layout. See `kettle why`."},
+          {"analyze", 3, "", "The same."},
+          {"slotads", 5, "FILE", "Analyze against the slot ads in a file, not the pool's.", "", "FORM"},
           {"stream-results", 3, "", "Accepted: results always stream."},
           name_option,
           pool_option,
           refused("global", 1, "Only this node's queue can be listed."),
-          refused("analyze", 3, no_analysis),
-          refused("better-analyze", 3, no_analysis),
           refused("factory", 4, "The default table counts the jobs that have yet to enter the queue."),
           refused("dag", 2, "Use -nobatch."),
           refused("userlog", 4, "`kettle wait -status` reads an event log."),

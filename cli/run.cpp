@@ -108,9 +108,11 @@ Verb run_verb() {
           "Progress goes to standard error: a bar on a terminal, and otherwise a line now and then. The "
           "summary goes to standard output, with the first ten failed jobs and the end of their standard "
           "error. The exit status is 0 only if every job exited with 0, or with its `success_exit_code`.\n\n"
-          "It waits for a held job only if its `periodic_release` or `periodic_remove` will come true, and "
+          "When jobs wait and nothing has happened for a few seconds, it says why. It waits for a held job "
+          "only if its `periodic_release` or `periodic_remove` will come true, and "
           "says "
-          "so. It does not wait for other held jobs, nor for those that its own node cannot fit: it lets the "
+          "so. It does not wait for other held jobs, nor for those that its own node can never fit: it lets "
+          "the "
           "others finish, and says why. On its own node it removes them, and on another they stay queued. "
           "Ctrl-C, SIGTERM or a hang-up removes all of its jobs. If the node goes down, it waits a minute "
           "for it to come back.",

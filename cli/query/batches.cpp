@@ -86,9 +86,16 @@ void Batches::add(const ClusterSummary& cluster) {
   }
   batch.last = {range.cluster, range.last};
   batch.counts.add(cluster);
+  if (cluster.idle == 0 && cluster.unmaterialized == 0) return;
+  if (!batch.waiting && waiting_.size() < most_clusters_explained) {
+    batch.waiting = waiting_.size();
+    waiting_.push_back(cluster);
+  } else if (batch.waiting && waiting_[*batch.waiting].idle == 0) {
+    waiting_[*batch.waiting] = cluster;
+  }
 }
 
-std::string Batches::table() const {
+std::string Batches::table(const ShortReasons& reasons) const {
   // As in HTCondor, the column goes if there are jobs and none is held.
   const bool shows_held = batches_.empty() || std::ranges::any_of(batches_, [](const Batch& batch) {
                             return batch.counts.held > 0;
@@ -98,6 +105,7 @@ std::string Batches::table() const {
   for (const char* heading : {"DONE", "RUN ", "IDLE", "HOLD", "TOTAL"})
     columns.push_back({heading, 6, Align::right});
   columns.push_back({"JOB_IDS"});
+  if (!reasons.empty()) columns.push_back({std::string(reason_heading)});
   if (!shows_held) columns.erase(columns.begin() + held_column);
 
   Table table(std::move(columns));
@@ -114,6 +122,11 @@ std::string Batches::table() const {
             count_cell(batch.submitted),
             range_cell(batch.first, batch.last)};
     if (!shows_held) row.erase(row.begin() + held_column);
+    if (batch.waiting) {
+      const ClusterId cluster = waiting_[*batch.waiting].selected.cluster;
+      const auto reason = reasons.lower_bound({cluster, 0});
+      if (reason != reasons.end() && reason->first.cluster == cluster) row.push_back(reason->second);
+    }
     table.add(std::move(row), out);
   }
   table.finish(out);

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "cli/why/short_reasons.hpp"
 #include "messages/scheduler_requests.hpp"
 
 namespace kettle::cli {
@@ -44,7 +45,10 @@ class Batches {
  public:
   /// In order of id. A cluster may come in several parts.
   void add(const ClusterSummary& cluster);
-  [[nodiscard]] std::string table() const;
+  /// Of the first few batches with jobs that wait, a cluster that has some.
+  [[nodiscard]] const std::vector<ClusterSummary>& waiting() const { return waiting_; }
+  /// If there are any `reasons`, which are for jobs of those clusters, they get a last column.
+  [[nodiscard]] std::string table(const ShortReasons& reasons = {}) const;
 
  private:
   struct Batch {
@@ -56,9 +60,12 @@ class Batches {
     QueueCounts counts;
     std::uint64_t submitted = 0;
     std::uint64_t left_queue = 0;
+    /// Its place in `waiting_`.
+    std::optional<std::size_t> waiting;
   };
 
   std::vector<Batch> batches_;
+  std::vector<ClusterSummary> waiting_;
   /// By owner and name.
   std::map<std::pair<std::string, std::string>, std::size_t> positions_;
 };

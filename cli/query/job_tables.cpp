@@ -6,6 +6,7 @@
 
 #include "cli/query/cells.hpp"
 #include "cli/query/table.hpp"
+#include "cli/why/inquiry.hpp"
 #include "config/submit/universe.hpp"
 #include "messages/job_status.hpp"
 
@@ -155,15 +156,19 @@ std::vector<JobColumn> columns_of(JobView view) {
           runs};
 }
 
-Table table_of(const std::vector<JobColumn>& columns) {
+Table table_of(const std::vector<JobColumn>& columns, bool has_reasons) {
   std::vector<Column> plain(columns.size());
   std::ranges::transform(columns, plain.begin(), &JobColumn::column);
+  if (has_reasons) plain.push_back({std::string(reason_heading)});
   return Table(std::move(plain));
 }
 
 class JobTable final : public Printer {
  public:
-  explicit JobTable(JobView view) : columns_(columns_of(view)), table_(table_of(columns_)) {}
+  JobTable(JobView view, ShortReasons reasons)
+      : columns_(columns_of(view)),
+        reasons_(std::move(reasons)),
+        table_(table_of(columns_, !reasons_.empty())) {}
 
   [[nodiscard]] Projection attributes() const override {
     Projection attributes{std::in_place};
@@ -177,6 +182,10 @@ class JobTable final : public Printer {
     Row row;
     row.reserve(columns_.size());
     for (const JobColumn& column : columns_) row.push_back(column.cell(job));
+    if (!reasons_.empty()) {
+      if (const auto reason = reasons_.find(id_of(job)); reason != reasons_.end())
+        row.push_back(reason->second);
+    }
     table_.add(std::move(row), out);
   }
 
@@ -184,11 +193,14 @@ class JobTable final : public Printer {
 
  private:
   std::vector<JobColumn> columns_;
+  ShortReasons reasons_;
   Table table_;
 };
 
 }  // namespace
 
-std::unique_ptr<Printer> job_table(JobView view) { return std::make_unique<JobTable>(view); }
+std::unique_ptr<Printer> job_table(JobView view, ShortReasons reasons) {
+  return std::make_unique<JobTable>(view, std::move(reasons));
+}
 
 }  // namespace kettle::cli

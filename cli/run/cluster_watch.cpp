@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <limits>
 #include <numeric>
@@ -10,9 +11,8 @@
 #include "cli/framework/paging.hpp"
 #include "cli/run/hold_policy.hpp"
 #include "cli/run/interruption.hpp"
-#include "cli/run/misfit.hpp"
+#include "cli/why/survey.hpp"
 #include "messages/collector.hpp"
-#include "messages/matching.hpp"
 
 namespace kettle::cli {
 namespace {
@@ -42,6 +42,17 @@ Proc proc_of(const Ad& job) { return static_cast<Proc>(classad::integer_of("Proc
 
 std::string hold_reason_of(const Ad& job) {
   return classad::string_of("HoldReason"_attr, job).value_or("no reason was given");
+}
+
+/// All of a job that decides whether it fits.
+Ad as_matched(const Ad& job, std::span<const Candidate> machines) {
+  classad::References read = read_of_machines(job);
+  for (const Candidate& machine : machines) {
+    const auto by_machine = classad::references(std::array{"Requirements"_attr}, machine.now);
+    read.own.insert(read.own.end(), by_machine.target.begin(), by_machine.target.end());
+    read.any = read.any || by_machine.any;
+  }
+  return read.any ? job : classad::project(job, read.own);
 }
 
 }  // namespace
@@ -146,24 +157,43 @@ Result<StuckJobs> ClusterWatch::held_jobs() {
   return read.map([&] { return held; });
 }
 
-Result<std::vector<Ad>> ClusterWatch::empty_machines() {
-  std::vector<Ad> machines;
+Result<std::vector<Candidate>> ClusterWatch::machines() {
+  std::vector<Candidate> machines;
   const auto read = for_each_page(node_.client(), QueryMachines{"PartitionableSlot"}, [&](MachinePage& page) {
-    for (Ad& slot : page.slots) machines.push_back(when_empty(std::move(slot)));
+    for (Ad& slot : page.slots) machines.emplace_back(std::move(slot));
     return true;
   });
   return read.map([&] { return machines; });
 }
 
-Result<StuckJobs> ClusterWatch::misfits(std::span<const Ad> machines) {
+Result<StuckJobs> ClusterWatch::misfits(std::span<const Candidate> machines) {
   StuckJobs misfits;
   const UnixSeconds now = std::time(nullptr);
+  std::optional<Ad> analysed;
+  Analysis analysis;
   const auto read = for_each_job(node_.client(), QueryJobs{jobs_with(JobStatus::idle)}, [&](const Ad& job) {
-    const auto why = why_misfit(job, machines, now);
-    if (why) misfits.add({cluster_, proc_of(job)}, *why);
-    return why && !interrupted();
+    if (Ad matched = as_matched(job, machines); matched != analysed) {
+      analysis = analyse(matched, machines, now);
+      analysed = std::move(matched);
+    }
+    if (!analysis.never_fits && !machines.empty()) return false;
+    misfits.add({cluster_, proc_of(job)}, cause_text(analysis));
+    return !interrupted();
   });
   return read.map([&] { return misfits; });
+}
+
+std::optional<Answer> ClusterWatch::why_waiting() {
+  const JobSelection waiting{jobs_with({}).jobs, {}, "JobStatus == 1 || TransferQueued =?= true"};
+  std::vector<JobName> first;
+  const auto read = for_each_job(node_.client(), QueryJobs{waiting, std::vector<std::string>{"ProcId"}, 1},
+                                 [&](const Ad& job) {
+                                   first.push_back({cluster_, proc_of(job)});
+                                   return false;
+                                 });
+  auto survey = read.and_then([&] { return survey_jobs(node_.client(), first); });
+  if (!survey || survey->answers.empty()) return std::nullopt;
+  return std::move(survey->answers.front());
 }
 
 std::vector<FailedJob> ClusterWatch::failed_jobs() {

@@ -3,6 +3,7 @@
 #include "cli/query/batches.hpp"
 #include "cli/run/node_in_use.hpp"
 #include "cli/run/summary.hpp"
+#include "cli/why/answer.hpp"
 
 namespace kettle::cli {
 
@@ -34,9 +35,11 @@ class ClusterWatch {
 
   Result<HoldOutlook> hold_outlook();
   Result<StuckJobs> held_jobs();
-  Result<std::vector<classad::Ad>> empty_machines();
-  /// The idle jobs that fit none of the machines, up to the first that does fit.
-  Result<StuckJobs> misfits(std::span<const classad::Ad> machines);
+  Result<std::vector<Candidate>> machines();
+  /// The idle jobs that can never fit any of the machines, up to the first that can.
+  Result<StuckJobs> misfits(std::span<const Candidate> machines);
+  /// Why the first job that waits does, if that can be found out.
+  std::optional<Answer> why_waiting();
   std::vector<FailedJob> failed_jobs();
   Result<> remove_all(std::string reason);
 

@@ -25,6 +25,9 @@ constexpr Duration gathering_time = 10ms;
 constexpr Duration look_interval = 500ms;
 /// How long a node that has just started is given to advertise a machine.
 constexpr Duration machine_grace = 10s;
+/// How long nothing must happen before the wait is explained. It doubles each time, up to the longest.
+constexpr Duration first_silence = 4s;
+constexpr Duration longest_silence = 10min;
 /// A job that is removed has a while to stop by itself.
 constexpr Duration removal_patience = 60s;
 
@@ -88,6 +91,7 @@ class Follower {
       if (counts.unfinished() > 0) show(view_.update(counts, Clock::now(), terminal_columns()));
       if (*news) {
         summary_.misfits = {};
+        silent_since_ = Clock::now();
         if (counts.unfinished() > 0) std::this_thread::sleep_for(gathering_time);
       } else if (is_time_to_look()) {
         const Instant began = Clock::now();
@@ -96,6 +100,7 @@ class Follower {
         if (*stuck) break;
         next_look_ = Clock::now() + std::max<Duration>(look_interval, 10 * (Clock::now() - began));
       }
+      if (counts.idle > 0 && Clock::now() - silent_since_ >= silence_) tell_why_waiting();
     }
     return {};
   }
@@ -121,7 +126,7 @@ class Follower {
   Result<> look_for_misfits() {
     if (!node_.is_temporary()) return {};
     // A manager that is out of reach offers none. If it is this node that has gone, the next read says so.
-    const auto machines = watch_.empty_machines().value_or(std::vector<classad::Ad>());
+    const auto machines = watch_.machines().value_or(std::vector<Candidate>());
     if (!machines.empty()) machine_seen_at_ = Clock::now();
     if (machines.empty() && Clock::now() - machine_seen_at_ < machine_grace) return {};
     return watch_.misfits(machines).map([&](StuckJobs misfits) { summary_.misfits = std::move(misfits); });
@@ -132,6 +137,18 @@ class Follower {
     show(view_.clear());
     console_.note(fmt::format("Job {} is held: {}", to_string(hold.job), hold.reason));
     console_.note(fmt::format("Waiting for its {}", hold.policy));
+  }
+
+  void tell_why_waiting() {
+    const auto answer = watch_.why_waiting();
+    silent_since_ = Clock::now();
+    silence_ = std::min(2 * silence_, longest_silence);
+    if (!answer) return;
+    const bool awaits_its_own = watch_.counts().running > 0 && !answer->limits.empty() &&
+                                answer->limits.front().kind == limit_kind::busy;
+    if (awaits_its_own || std::exchange(reason_told_, answer->reason) == answer->reason) return;
+    show(view_.clear());
+    console_.note(fmt::format("{} `kettle why {}` says more.", sentence_of(*answer), answer->subject.words));
   }
 
   Result<> summarize() {
@@ -165,7 +182,10 @@ class Follower {
   ProgressView view_{start_};
   Instant machine_seen_at_ = start_;
   Instant next_look_ = start_;
+  Instant silent_since_ = start_;
+  Duration silence_ = first_silence;
   std::string policy_told_;
+  std::string reason_told_;
 };
 
 }  // namespace

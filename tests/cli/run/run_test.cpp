@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 
 #include "cli/run/hold_policy.hpp"
-#include "cli/run/misfit.hpp"
 #include "cli/run/progress.hpp"
 #include "cli/run/summary.hpp"
 #include "tests/support/temporary_folder.hpp"
@@ -159,33 +158,6 @@ TEST(Progress, PlainLinesComeOnlyWithChangesAndThinOut) {
   EXPECT_EQ(view.update({.held = 2, .succeeded = 1}, start + 10min + 30s, 0), "");
   EXPECT_EQ(view.update({.running = 1, .held = 1, .succeeded = 1}, start + 1h, 0), "");
   EXPECT_EQ(view.clear(), "");
-}
-
-classad::Ad machine(const char* cpus, const char* memory) {
-  return ad_of(
-      {{"Cpus", cpus}, {"Memory", memory}, {"Disk", "1000000"}, {"Requirements", "TARGET.Banned =!= true"}});
-}
-
-std::optional<std::string> why(std::initializer_list<std::pair<const char*, const char*>> differences) {
-  classad::Ad job = ad_of(
-      {{"RequestCpus", "1"}, {"RequestMemory", "128"}, {"RequestDisk", "10"}, {"Requirements", "true"}});
-  job.update(ad_of(differences));
-  return why_misfit(job, std::vector{machine("8", "1024"), machine("2", "4096")}, 0);
-}
-
-TEST(Misfit, NamesWhatKeepsAJobOffEveryMachine) {
-  EXPECT_EQ(why({{"RequestCpus", "8"}}), std::nullopt);
-  EXPECT_EQ(why({{"RequestCpus", "TARGET.Cpus"}}), std::nullopt);
-  EXPECT_EQ(why({{"RequestCpus", "9"}}), "request_cpus is 9, and the largest on offer is 8");
-  EXPECT_EQ(why({{"RequestMemory", "8192"}}),
-            "request_memory is 8192 MB, and the largest on offer is 4096 MB");
-  EXPECT_EQ(why({{"RequestDisk", "2000000"}}),
-            "request_disk is 2000000 KB, and the largest on offer is 1000000 KB");
-  EXPECT_THAT(why({{"RequestMemory", "Lots"}}).value(), HasSubstr("request_memory = Lots"));
-  EXPECT_EQ(why({{"Requirements", "HasGpu"}}), "no machine meets the requirements: HasGpu");
-  EXPECT_EQ(why({{"Banned", "true"}}), "no machine's start policy accepts the job");
-  EXPECT_THAT(why({{"RequestCpus", "8"}, {"RequestMemory", "4096"}}).value(), StartsWith("no one machine"));
-  EXPECT_EQ(why_misfit({}, {}, 0), "the pool has no machine");
 }
 
 TEST(Summary, ATailIsBoundedAndWaitsForNoPipe) {

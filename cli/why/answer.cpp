@@ -1,0 +1,149 @@
+#include "cli/why/answer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/query/cells.hpp"
+#include "cli/why/words.hpp"
+#include "messages/job_status.hpp"
+
+namespace kettle::cli {
+namespace {
+
+using classad::Ad;
+
+std::optional<Advice> advice_on(const BindingLimit& limit, const Subject& subject) {
+  const std::uint32_t cluster = subject.job.cluster.value;
+  const auto raise = [&](std::string_view attribute) {
+    return Advice{"To let in twice as many",
+                  fmt::format("kettle qedit {} {} {:.0f}", cluster, attribute, 2 * limit.value)};
+  };
+  if (limit.kind == limit_kind::max_materialize) return raise("JobMaterializeLimit");
+  if (limit.kind == limit_kind::max_idle) return raise("JobMaterializeMaxIdle");
+  if (limit.kind == limit_kind::cluster_held)
+    return Advice{"To let them in", fmt::format("kettle release {}", cluster)};
+  if (limit.kind == limit_kind::share || limit.kind == limit_kind::quota)
+    return Advice{"To see who has used what", "kettle userprio"};
+  if (limit.kind == limit_kind::long_jobs)
+    return Advice{"A job that states a short enough allowed_execute_duration does not count as long"};
+  return std::nullopt;
+}
+
+void advise_on_first_limit(Answer& answer) {
+  if (answer.limits.empty()) return;
+  if (auto advice = advice_on(answer.limits.front(), answer.subject))
+    answer.advice.push_back(std::move(*advice));
+}
+
+/// The negotiator knows of shares and limits, and the analysis knows better why no machine will do.
+std::string reason_for_waiting(const Answer& answer, const Wait& wait) {
+  const BindingLimit* first = answer.limits.empty() ? nullptr : &answer.limits.front();
+  const Analysis* analysis = answer.analysis ? &*answer.analysis : nullptr;
+  if (analysis != nullptr && analysis->never_fits) return cause_text(*analysis);
+  if (first != nullptr && (analysis == nullptr || first->kind != limit_kind::no_machine))
+    return limit_text(*first);
+  if (analysis == nullptr) return "the cause is not known, since " + answer.unknown.front();
+  if (analysis->standing != Standing::fits_now) return cause_text(*analysis);
+  return fmt::format(
+      "it fits {} now, and {}", counted(analysis->free_now, "machine"),
+      wait.is_behind_others ? "is matched after the jobs like it that come first" : "is about to be matched");
+}
+
+std::string ending_of(const Ad& job) {
+  if (count_of("JobStatus"_attr, job) == static_cast<int>(JobStatus::removed))
+    return text_of("RemoveReason"_attr, job, "no reason was given");
+  if (classad::boolean_of("ExitBySignal"_attr, job).value_or(false))
+    return "it was killed by signal " + text_of("ExitSignal"_attr, job);
+  return "it exited with code " + text_of("ExitCode"_attr, job);
+}
+
+std::string doings_of(const Ad& job) {
+  const auto is = [&](classad::Name name) { return classad::boolean_of(name, job).value_or(false); };
+  const std::string slot = text_of("RemoteHost"_attr, job);
+  if (is("TransferringOutput"_attr)) return "its outputs are on their way from " + slot;
+  if (is("TransferringInput"_attr)) return "its inputs are on their way to " + slot;
+  return "it is on " + slot;
+}
+
+}  // namespace
+
+Answer answer_for_idle(Subject subject, const Ad& job, const Wait& wait, const KnownMachines& machines,
+                       UnixSeconds now) {
+  Answer answer{.subject = std::move(subject), .state = "idle", .limits = wait.limits};
+  if (machines) {
+    answer.analysis = analyse(job, *machines, now);
+  } else {
+    answer.unknown.push_back(manager_trouble(machines.error()) +
+                             ", so the job cannot be held against machines");
+  }
+  if (!wait.trouble.empty()) answer.unknown.push_back(wait.trouble + ", so shares and limits are not known");
+  answer.reason = reason_for_waiting(answer, wait);
+  if (answer.analysis) {
+    std::erase_if(answer.limits,
+                  [](const BindingLimit& limit) { return limit.kind == limit_kind::no_machine; });
+    for (const Remedy& remedy : answer.analysis->remedies) {
+      answer.advice.push_back(
+          {fmt::format("To suit {}, {}", counted(remedy.machines, "machine"), remedy.text),
+           qedit_command(answer.subject.words, remedy.edits)});
+    }
+  }
+  advise_on_first_limit(answer);
+  return answer;
+}
+
+Answer answer_for_unmaterialized(Subject subject, const Wait& wait) {
+  Answer answer{.subject = std::move(subject), .state = "unmaterialized", .limits = wait.limits};
+  answer.reason = wait.limits.empty() ? "it is entering the queue now" : limit_text(wait.limits.front());
+  advise_on_first_limit(answer);
+  return answer;
+}
+
+Answer answer_for_held(Subject subject, const Ad& job, UnixSeconds now) {
+  Answer answer{.subject = std::move(subject),
+                .state = "held",
+                .reason = fmt::format("{} (code {})", text_of("HoldReason"_attr, job, "no reason was given"),
+                                      count_of("HoldReasonCode"_attr, job))};
+  answer.advice = advice_on_hold(job, answer.subject.words, now);
+  return answer;
+}
+
+Answer answer_for_started(Subject subject, const Ad& job, std::vector<BindingLimit> transfers,
+                          UnixSeconds now) {
+  Answer answer{.subject = std::move(subject), .limits = std::move(transfers)};
+  const auto status = static_cast<JobStatus>(count_of("JobStatus"_attr, job));
+  const bool has_ended = status == JobStatus::completed || status == JobStatus::removed;
+  if (has_ended) {
+    answer.state = status == JobStatus::completed ? "completed" : "removed";
+  } else {
+    answer.state = status == JobStatus::suspended ? "suspended" : "running";
+  }
+  answer.reason = has_ended ? ending_of(job) : doings_of(job);
+  if (!answer.limits.empty()) answer.reason += ", and " + limit_text(answer.limits.front());
+  RunReport report = report_run(job, now);
+  if (report.given.empty() && report.used.empty()) return answer;
+  answer.run = std::move(report);
+  if (answer.limits.empty() && !answer.run->verdicts.empty())
+    answer.reason += "; " + answer.run->verdicts.front();
+  return answer;
+}
+
+std::string limit_text(const BindingLimit& limit) {
+  if (limit.set_at.empty()) return limit.text;
+  if (limit.set_at == "the default") return limit.text + " (the default)";
+  return fmt::format("{} (set by {})", limit.text, limit.set_at);
+}
+
+std::string sentence_of(const Answer& answer) {
+  const Subject& subject = answer.subject;
+  const bool one = subject.count == 1;
+  std::string state = fmt::format("{} {}", one ? "is" : "are", answer.state);
+  if (answer.state == "unmaterialized")
+    state = fmt::format("{} yet to enter the queue", one ? "has" : "have");
+  if (answer.state == "completed") state = one ? "has completed" : "have completed";
+  if (answer.state == "removed") state = one ? "was removed" : "were removed";
+  return fmt::format("Job {}{} {}: {}.", to_string(subject.job),
+                     one ? "" : fmt::format(" and {} more", subject.count - 1), state, answer.reason);
+}
+
+}  // namespace kettle::cli

@@ -1,0 +1,151 @@
+#include "cli/why/survey.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ctime>
+
+#include "cli/framework/paging.hpp"
+#include "cli/query/cells.hpp"
+#include "cli/query/source.hpp"
+#include "cli/why/like_jobs.hpp"
+#include "messages/job_status.hpp"
+
+namespace kettle::cli {
+namespace {
+
+using classad::Ad;
+
+struct Found {
+  Subject subject;
+  /// Absent if it has yet to materialise.
+  std::optional<Ad> ad;
+  Wait wait;
+
+  [[nodiscard]] bool is(JobStatus status) const {
+    return ad && count_of("JobStatus"_attr, *ad) == static_cast<int>(status);
+  }
+};
+
+class Surveyor {
+ public:
+  explicit Surveyor(Client& client) : client_(client) {}
+
+  Result<Survey> run(std::span<const JobName> names) && {
+    for (const JobName& name : names) {
+      const std::size_t before = found_.size();
+      const JobId job{name.cluster, name.proc.value_or(0)};
+      const Result<> looked = name.proc ? find({job, 1, to_string(job)}) : find_cluster(name.cluster);
+      if (!looked) return fail(looked.error());
+      if (found_.size() > before) continue;
+      survey_.not_found.push_back(name.proc ? "job " + to_string(job)
+                                            : fmt::format("cluster {}", name.cluster.value));
+    }
+    if (auto read = read_all_waits(); !read) return fail(read.error());
+    std::vector<Ad> idle;
+    for (const Found& found : found_) {
+      if (found.is(JobStatus::idle)) idle.push_back(*found.ad);
+    }
+    if (!idle.empty()) machines_ = read_machines(client_, idle, patience_);
+    for (Found& found : found_) survey_.answers.push_back(answer_for(found));
+    return std::move(survey_);
+  }
+
+ private:
+  /// A job only moves on: from the backlog to the queue, and from there to the history.
+  Result<> find(Subject subject) {
+    const JobId id = subject.job;
+    const auto known = client_.call(ExplainJobs{{id}});
+    if (!known) return fail(known.error());
+    std::optional<Ad> ad;
+    const auto keep = [&](const Ad& job) {
+      ad = job;
+      return false;
+    };
+    const Query query{.selection = {.jobs = {{id.cluster, id.proc}}}, .limit = 1};
+    Result<> read = list_jobs(client_, query, keep);
+    if (read && !ad) read = list_history(client_, query, false, keep);
+    if (ad || !known->jobs.empty()) found_.push_back({std::move(subject), std::move(ad)});
+    return read;
+  }
+
+  Result<> find_cluster(ClusterId cluster) {
+    LikeJobGroups like;
+    const auto add = [&](const Ad& job) {
+      like.add(job);
+      return true;
+    };
+    const Query query{{.jobs = {{cluster, std::nullopt}}}, LikeJobGroups::attributes_read()};
+    Result<> read = list_jobs(client_, query, add);
+    if (read) read = list_history(client_, query, false, add);
+    for (const LikeJobs& group : like.groups()) {
+      if (read) read = find({group.example, group.count, like.words_for(group)});
+    }
+    survey_.others += like.others();
+    return read ? find_backlog(cluster) : read;
+  }
+
+  /// The jobs that have yet to materialise are a cluster's last.
+  Result<> find_backlog(ClusterId cluster) {
+    std::optional<ClusterSummary> summary;
+    const auto keep = [&](const SummaryPage& page) {
+      if (!page.clusters.empty()) summary = page.clusters.front();
+      return !summary;
+    };
+    Result<> read = for_each_page(client_, SummarizeJobs{{.jobs = {{cluster, std::nullopt}}}}, keep);
+    if (summary && summary->unmaterialized > 0) {
+      found_.push_back({{{cluster, summary->submitted - summary->unmaterialized},
+                         summary->unmaterialized,
+                         std::to_string(cluster.value)}});
+    }
+    return read;
+  }
+
+  Result<> read_all_waits() {
+    std::vector<Found*> waiting;
+    for (Found& found : found_) {
+      if (!found.ad || found.is(JobStatus::idle)) waiting.push_back(&found);
+    }
+    for (std::span<Found*> rest = waiting; !rest.empty();) {
+      const std::span<Found*> part = rest.first(std::min(rest.size(), most_explained_at_once));
+      rest = rest.subspan(part.size());
+      std::vector<JobId> ids;
+      for (const Found* found : part) ids.push_back(found->subject.job);
+      auto waits = read_waits(client_, std::move(ids), patience_);
+      if (!waits) return fail(waits.error());
+      for (Found* found : part) {
+        found->wait = (*waits)[found->subject.job];
+        if (!found->wait.trouble.empty()) patience_ = short_patience;
+      }
+    }
+    return {};
+  }
+
+  Answer answer_for(Found& found) {
+    const UnixSeconds now = std::time(nullptr);
+    const Subject& subject = found.subject;
+    if (!found.ad) return answer_for_unmaterialized(subject, found.wait);
+    if (found.is(JobStatus::idle)) return answer_for_idle(subject, *found.ad, found.wait, machines_, now);
+    if (found.is(JobStatus::held)) return answer_for_held(subject, *found.ad, now);
+    std::vector<BindingLimit> transfers;
+    if (found.is(JobStatus::running)) {
+      for (CountedLimit& one : client_.call(ExplainTransfers{subject.job}).value_or(LimitsFound()).limits)
+        transfers.push_back(std::move(one.limit));
+    }
+    return answer_for_started(subject, *found.ad, std::move(transfers), now);
+  }
+
+  Client& client_;
+  std::chrono::milliseconds patience_ = long_patience;
+  std::vector<Found> found_;
+  KnownMachines machines_;
+  Survey survey_;
+};
+
+}  // namespace
+
+Result<Survey> survey_jobs(Client& client, std::span<const JobName> names) {
+  return Surveyor(client).run(names);
+}
+
+}  // namespace kettle::cli
