@@ -6,6 +6,7 @@
 #include <string>
 #include <tuple>
 
+#include "messages/claimant.hpp"
 #include "messages/matching.hpp"
 #include "messages/protocol.hpp"
 
@@ -29,7 +30,10 @@ struct ClaimTerms {
   ClassId job_class;
   std::string owner;
   Resources share;
-  KETTLE_FIELDS(claim, scheduler, job_class, owner, share)
+  Claimant claimant;
+  /// The machine's `Rank` of the jobs.
+  double rank = 0;
+  KETTLE_FIELDS(claim, scheduler, job_class, owner, share, claimant, rank)
 };
 
 /// A job's place in the sequence that one claim runs, from 0.

@@ -7,6 +7,7 @@
 // This header is slow to compile. Logic has no need of it.
 
 #include <array>
+#include <map>
 #include <msgpack/object.hpp>
 #include <msgpack/pack.hpp>
 #include <msgpack/unpack.hpp>
@@ -89,6 +90,15 @@ class Writer {
     for (const T& value : values) write(value);
   }
 
+  template <class T>
+  void write(const std::map<std::string, T>& values) {
+    begin_map(values.size());
+    for (const auto& [key, value] : values) {
+      write(std::string_view(key));
+      write(value);
+    }
+  }
+
   template <HasFields T>
   void write(const T& value) {
     begin_map(names_of<T>.size());
@@ -152,6 +162,8 @@ template <class T>
 void read(const msgpack::object& packed, std::optional<T>& value);
 template <class T>
 void read(const msgpack::object& packed, std::vector<T>& values);
+template <class T>
+void read(const msgpack::object& packed, std::map<std::string, T>& values);
 template <HasFields T>
 void read(const msgpack::object& packed, T& value);
 template <class... Cases>
@@ -188,6 +200,15 @@ template <class T>
 void read(const msgpack::object& packed, std::vector<T>& values) {
   values.clear();
   for (const msgpack::object& element : elements(packed)) read(element, values.emplace_back());
+}
+
+template <class T>
+void read(const msgpack::object& packed, std::map<std::string, T>& values) {
+  if (packed.type != msgpack::type::MAP) mismatch("a map");
+  values.clear();
+  for (const msgpack::object_kv& entry : std::span(packed.via.map.ptr, packed.via.map.size)) {
+    read(entry.val, values[std::string(text_of(entry.key))]);
+  }
 }
 
 template <HasFields T>

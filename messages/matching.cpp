@@ -28,6 +28,51 @@ std::int64_t rounded(std::int64_t asked, std::int64_t step, std::int64_t availab
   return whole_steps <= available ? whole_steps : asked;
 }
 
+/// Calls `visit` with each name in the slot's `CustomResources`, which has blanks between them.
+template <class Visit>
+void for_each_custom(const Ad& slot, Visit visit) {
+  const classad::Expr* listed = slot.find("CustomResources"_attr);
+  if (listed == nullptr || listed->literal() == nullptr) return;
+  // A copy, since `visit` may change the ad.
+  const classad::Value text = *listed->literal();
+  for (std::string_view rest = text.as_string().value_or(""); !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find(' '));
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+    if (const auto name = classad::Name::find(word)) visit(std::string(word), *name);
+  }
+}
+
+std::int64_t amount_in(const Ad& slot, classad::Name name) {
+  return std::clamp<std::int64_t>(classad::integer_of(name, slot).value_or(0), 0,
+                                  static_cast<std::int64_t>(largest_request));
+}
+
+std::int64_t other_of(const Resources& resources, const std::string& name) {
+  const auto found = resources.others.find(name);
+  return found != resources.others.end() ? found->second : 0;
+}
+
+void add_other(Resources& resources, const std::string& name, std::int64_t amount) {
+  if ((resources.others[name] += amount) == 0) resources.others.erase(name);
+}
+
+Resources& add(Resources& total, const Resources& other, std::int64_t sign) {
+  total.cpus += sign * other.cpus;
+  total.memory_mib += sign * other.memory_mib;
+  total.disk_kib += sign * other.disk_kib;
+  for (const auto& [name, amount] : other.others) add_other(total, name, sign * amount);
+  return total;
+}
+
+bool has_the_gpus_required(const Ad& job, const Ad& slot, const Resources& asked,
+                           classad::Environment environment) {
+  if (job.find("RequireGPUs"_attr) == nullptr || !asked.others.contains("GPUs")) return true;
+  static const classad::Expr count =
+      classad::parse("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs)").value();
+  environment.target = &slot;
+  return classad::evaluate(count, job, environment).as_integer() >= asked.others.at("GPUs");
+}
+
 bool requirements_hold(const Ad& my, const Ad& target, classad::Environment environment) {
   environment.target = &target;
   return classad::evaluate("Requirements"_attr, my, environment).is_true();
@@ -35,27 +80,34 @@ bool requirements_hold(const Ad& my, const Ad& target, classad::Environment envi
 
 }  // namespace
 
-Resources& Resources::operator+=(const Resources& other) {
-  *this = {cpus + other.cpus, memory_mib + other.memory_mib, disk_kib + other.disk_kib};
-  return *this;
-}
+Resources& Resources::operator+=(const Resources& other) { return add(*this, other, 1); }
 
-Resources& Resources::operator-=(const Resources& other) {
-  return *this += {-other.cpus, -other.memory_mib, -other.disk_kib};
-}
+Resources& Resources::operator-=(const Resources& other) { return add(*this, other, -1); }
 
 Resources resources_of(const Ad& slot) {
-  const auto amount = [&](classad::Name name) {
-    return std::clamp<std::int64_t>(classad::integer_of(name, slot).value_or(0), 0,
-                                    static_cast<std::int64_t>(largest_request));
-  };
-  return {amount("Cpus"_attr), amount("Memory"_attr), amount("Disk"_attr)};
+  Resources resources{amount_in(slot, "Cpus"_attr), amount_in(slot, "Memory"_attr),
+                      amount_in(slot, "Disk"_attr)};
+  for_each_custom(slot, [&](const std::string& word, classad::Name name) {
+    add_other(resources, word, amount_in(slot, name));
+  });
+  return resources;
 }
 
 void set_resources(Ad& slot, const Resources& resources) {
   slot.set("Cpus"_attr, resources.cpus);
   slot.set("Memory"_attr, resources.memory_mib);
   slot.set("Disk"_attr, resources.disk_kib);
+  for_each_custom(
+      slot, [&](const std::string& word, classad::Name name) { slot.set(name, other_of(resources, word)); });
+}
+
+void set_slot_size(Ad& slot, const Resources& size) {
+  slot.set("TotalSlotCpus"_attr, size.cpus);
+  slot.set("TotalSlotMemory"_attr, size.memory_mib);
+  slot.set("TotalSlotDisk"_attr, size.disk_kib);
+  for_each_custom(slot, [&](const std::string& word, classad::Name) {
+    slot.set(classad::Name("TotalSlot" + word), other_of(size, word));
+  });
 }
 
 std::optional<Resources> request_of(const Ad& job, const Ad& slot, classad::Environment environment) {
@@ -65,7 +117,15 @@ std::optional<Resources> request_of(const Ad& job, const Ad& slot, classad::Envi
   const auto disk = amount_asked("RequestDisk"_attr, disk_step_kib, job, environment);
   if (!cpus || !memory || !disk) return std::nullopt;
   // A share of nothing could be carved without end.
-  return Resources{std::max<std::int64_t>(*cpus, 1), std::max<std::int64_t>(*memory, 1), *disk};
+  std::optional<Resources> asked =
+      Resources{std::max<std::int64_t>(*cpus, 1), std::max<std::int64_t>(*memory, 1), *disk};
+  for_each_custom(slot, [&](const std::string& word, classad::Name) {
+    const auto request = classad::Name::find("Request" + word);
+    const auto amount = request ? amount_asked(*request, 0, job, environment) : 0;
+    if (!amount) asked.reset();
+    if (asked) add_other(*asked, word, *amount);
+  });
+  return asked;
 }
 
 bool accept_each_other(const Ad& job, const Ad& slot, classad::Environment environment) {
@@ -75,19 +135,28 @@ bool accept_each_other(const Ad& job, const Ad& slot, classad::Environment envir
 std::optional<Resources> fit(const Ad& job, const Ad& slot, const classad::Environment& environment) {
   const Resources left = resources_of(slot);
   if (left.cpus == 0 || !accept_each_other(job, slot, environment)) return std::nullopt;
-  const auto asked = request_of(job, slot, environment);
-  if (!asked || asked->cpus > left.cpus || asked->memory_mib > left.memory_mib ||
-      asked->disk_kib > left.disk_kib) {
+  auto share = request_of(job, slot, environment);
+  if (!share || share->cpus > left.cpus || share->memory_mib > left.memory_mib ||
+      share->disk_kib > left.disk_kib ||
+      std::ranges::any_of(share->others,
+                          [&](const auto& other) { return other.second > other_of(left, other.first); }) ||
+      !has_the_gpus_required(job, slot, *share, environment)) {
     return std::nullopt;
   }
-  return Resources{asked->cpus, rounded(asked->memory_mib, memory_step_mib, left.memory_mib),
-                   rounded(asked->disk_kib, disk_step_kib, left.disk_kib)};
+  share->memory_mib = rounded(share->memory_mib, memory_step_mib, left.memory_mib);
+  share->disk_kib = rounded(share->disk_kib, disk_step_kib, left.disk_kib);
+  return share;
 }
 
 Ad when_empty(Ad slot) {
-  const auto total = [&](classad::Name name) { return classad::integer_of(name, slot).value_or(0); };
-  set_resources(slot,
-                {total("TotalSlotCpus"_attr), total("TotalSlotMemory"_attr), total("TotalSlotDisk"_attr)});
+  Resources size{amount_in(slot, "TotalSlotCpus"_attr), amount_in(slot, "TotalSlotMemory"_attr),
+                 amount_in(slot, "TotalSlotDisk"_attr)};
+  for_each_custom(slot, [&](const std::string& word, classad::Name) {
+    if (const auto total = classad::Name::find("TotalSlot" + word))
+      add_other(size, word, amount_in(slot, *total));
+  });
+  set_resources(slot, size);
+  if (const classad::Expr* all = slot.find("AllGPUs"_attr)) slot.set("AvailableGPUs"_attr, *all);
   return slot;
 }
 

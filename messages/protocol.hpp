@@ -32,6 +32,7 @@ enum class ActorKind : std::uint8_t {
   disk,
   syncer,
   launcher,
+  sensor,
 };
 
 /// One connection of this node, never reused. Link 0 is the node itself.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "messages/claims.hpp"
+#include "messages/explanations.hpp"
 #include "messages/job.hpp"
 #include "messages/link_events.hpp"
 #include "messages/scheduler_requests.hpp"
@@ -19,7 +20,9 @@ struct MatchingAttributes {
   std::uint64_t epoch = 0;
   /// Absent if machines could read any.
   std::optional<std::vector<std::string>> names;
-  KETTLE_MESSAGE(MatchingAttributes, epoch, names)
+  /// With none, a job may name any group.
+  std::vector<GroupMembers> groups;
+  KETTLE_MESSAGE(MatchingAttributes, epoch, names, groups)
 };
 
 /// From the negotiator: claim this machine for this class. `UpdateDemand` says what came of it.
@@ -129,7 +132,7 @@ struct AttemptOver {
 using SchedulerProtocol =
     Protocol<ActorKind::scheduler,
              From<Roles::user, StageSubmission, Submit, QueryJobs, SummarizeJobs, QueryHistory, ActOnJobs,
-                  TailJob, ReadEvents>,
+                  TailJob, ReadEvents, ExplainJobs, ExplainQueue, ExplainTransfers>,
              From<Roles::manager, MatchingAttributes, Match, RevokeClaim>,
              From<Roles::execute, AttachMachine, ClaimGranted, ClaimRefused, RenewLease>,
              FromThisNode<AttemptProgressed, HoldAttempt, AttemptChirped, SlotFreed, TailAnswered,

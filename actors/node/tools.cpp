@@ -43,10 +43,9 @@ std::optional<fs::path> find_program(std::string_view name, const std::string& s
 }
 
 Result<std::optional<fs::path>> find_java(const std::optional<fs::path>& given) {
-  if (given && given->empty()) return std::nullopt;
-  if (given) return check_program(*given, "java").map([&] { return std::optional(fs::absolute(*given)); });
   const std::string home = variable("JAVA_HOME");
-  return find_program("java", (home.empty() ? "" : home + "/bin:") + variable("PATH", usual_path));
+  if (auto found = given || home.empty() ? std::nullopt : find_program("java", home + "/bin")) return found;
+  return find_tool(given, "java", "java");
 }
 
 /// The `release` file is beside the JVM's `bin`, or beside `jre` in Java 8.
@@ -158,6 +157,13 @@ void describe_runtime(const ContainerRuntime& runtime, classad::Ad& description)
 }
 
 }  // namespace
+
+Result<std::optional<fs::path>> find_tool(const std::optional<fs::path>& given, std::string_view setting,
+                                          std::string_view name) {
+  if (given && given->empty()) return std::nullopt;
+  if (given) return check_program(*given, setting).map([&] { return std::optional(fs::absolute(*given)); });
+  return find_program(name, variable("PATH", usual_path));
+}
 
 Result<Toolset> find_tools(const ExecuteConfig& config, const fs::path& helpers, classad::Ad& description) {
   auto java = find_java(config.java);

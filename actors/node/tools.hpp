@@ -5,6 +5,11 @@
 
 namespace kettle {
 
+/// The program that a setting gives, or else the one of this name on the node's `PATH`. An empty path is
+/// none.
+Result<std::optional<std::filesystem::path>> find_tool(const std::optional<std::filesystem::path>& given,
+                                                       std::string_view setting, std::string_view name);
+
 /// Finds what the machine has for running jobs, and adds to its `description` what it can therefore do.
 /// `helpers` is the folder of Kettle's own helper programs. It fails if a program that is given cannot be
 /// run.

@@ -20,6 +20,7 @@ constexpr std::uint32_t avoid_unreachable_ms = 30'000;
 void Claimer::manager_reached(Context& context, LinkId link, RegisterScheduler registration) {
   negotiator_ = {link};
   epoch_.reset();
+  limits_told_.reset();
   next_introductions_ = {};
   context.send(*negotiator_, std::move(registration));
 }
@@ -74,10 +75,11 @@ void Claimer::request(Context& context, Pending& pending, const WorkerLinks& lin
     return;
   }
   pending.requested = true;
+  pending.limits = wanted->claimant.limits;
   const auto lease_ms = static_cast<std::uint32_t>(lease_ / 1ms);
-  context.send(
-      Proxy<MachineProtocol>{links.control},
-      RequestClaim{pending.match.claim, pending.match.job_class, wanted->owner, wanted->ad, lease_ms});
+  context.send(Proxy<MachineProtocol>{links.control},
+               RequestClaim{pending.match.claim, pending.match.job_class, wanted->owner, wanted->ad, lease_ms,
+                            wanted->claimant});
 }
 
 void Claimer::handle(Context& context, const NodeName& machine, ClaimGranted granted) {
@@ -89,7 +91,7 @@ void Claimer::handle(Context& context, const NodeName& machine, ClaimGranted gra
   }
   dispatcher_.add({granted.claim, found->second.match.job_class, machine, workers_.links_of(machine).value(),
                    granted.slot, std::make_shared<const classad::Ad>(std::move(granted.slot_ad)),
-                   found->second.revoked});
+                   found->second.revoked, std::move(found->second.limits)});
   if (stopping_) dispatcher_.retire_all(context);
   feedback_.settled.push_back(granted.claim);
   matches_.erase(found);
@@ -160,8 +162,10 @@ void Claimer::ask_for_machines(Context& context) {
 }
 
 void Claimer::publish(Context& context) {
-  const bool has_feedback =
-      !feedback_.settled.empty() || !feedback_.declined.empty() || !feedback_.avoid.empty();
+  LimitAmounts held = dispatcher_.limits_held();
+  for (const auto& [machine, absence] : workers_.absences()) add_limits(held, absence.limits, 1);
+  const bool has_feedback = !feedback_.settled.empty() || !feedback_.declined.empty() ||
+                            !feedback_.avoid.empty() || held != limits_told_;
   if (!epoch_ || (!has_feedback && !queue_.classes().needs_publishing())) return;
   // The outcomes go last, so that no class is matched again on a count that they have outdated.
   for (bool more = true; more;) {
@@ -172,6 +176,7 @@ void Claimer::publish(Context& context) {
       update.declined = std::exchange(feedback_.declined, {});
       update.avoid = std::exchange(feedback_.avoid, {});
     }
+    if (held != limits_told_) update.limits_held = limits_told_ = held;
     update.epoch = *epoch_;
     context.send(*negotiator_, std::move(update));
   }

@@ -32,6 +32,7 @@ class Claimer {
 
   /// Whether jobs can be classified: only the negotiator knows what machines read of them.
   [[nodiscard]] bool is_registered() const { return epoch_.has_value(); }
+  [[nodiscard]] bool has_negotiator() const { return negotiator_.has_value(); }
   /// Gives up on matches that are overdue, asks again for the machines that are missed, and sends the
   /// negotiator what it needs to know.
   void wake(Context& context);
@@ -43,6 +44,7 @@ class Claimer {
     bool requested = false;
     /// The revocation came by way of the manager, and overtook the grant.
     bool revoked = false;
+    LimitAmounts limits;
   };
   using Matches = std::map<ClaimId, Pending>;
 
@@ -61,6 +63,8 @@ class Claimer {
   Matches matches_;
   /// What has become of matches since the last update.
   UpdateDemand feedback_;
+  /// As the negotiator was last told.
+  std::optional<LimitAmounts> limits_told_;
   Instant next_introductions_;
   bool stopping_ = false;
 };

@@ -25,6 +25,7 @@ Result<classad::Ad> ad_to_run(const QueuedJobs& job, const classad::Ad& slot, Un
 
 void Dispatcher::add(Grant grant) {
   const ClaimId id = grant.claim;
+  add_limits(limits_held_, grant.limits, 1);
   claims_.emplace(id, Claim{std::move(grant)});
   to_refill_.insert(id);
 }
@@ -57,6 +58,7 @@ std::vector<JobId> Dispatcher::lose(Context& context, const NodeName& machine) {
       unsettled.push_back(job);
     }
     queue_.classes().release(claim.job_class);
+    add_limits(limits_held_, claim.limits, -1);
     to_refill_.erase(claim.claim);
     return true;
   });
@@ -192,6 +194,7 @@ void Dispatcher::refill(Context& context) {
     if (!claim.attempts.empty()) continue;
     context.send(Proxy<MachineProtocol>{claim.links.control}, ReleaseClaim{id});
     queue_.classes().release(claim.job_class);
+    add_limits(limits_held_, claim.limits, -1);
     claims_.erase(id);
   }
 }

@@ -26,6 +26,7 @@ struct Grant {
   std::shared_ptr<const classad::Ad> slot_ad;
   /// It gets the job that it was matched for, and no more.
   bool revoked = false;
+  LimitAmounts limits;
 };
 
 /// What an attempt has used of its allowances for `condor_chirp`.
@@ -76,6 +77,7 @@ class Dispatcher {
   void refill(Context& context);
   /// Machines whose slots would not take a job that they were matched with.
   std::set<NodeName> take_refusers() { return std::exchange(refusers_, {}); }
+  [[nodiscard]] const LimitAmounts& limits_held() const { return limits_held_; }
   [[nodiscard]] bool has_claim(ClaimId claim) const { return claims_.contains(claim); }
   /// For a job that has an attempt here.
   Chirped& chirped_by(JobId job) { return attempts_.at(job).chirped; }
@@ -134,6 +136,7 @@ class Dispatcher {
   /// Claims that may have room for an attempt, or nothing left to do.
   std::set<ClaimId> to_refill_;
   std::set<NodeName> refusers_;
+  LimitAmounts limits_held_;
 };
 
 }  // namespace kettle::scheduling

@@ -80,6 +80,7 @@ Result<Submitted> Intake::queue(const Account& owner, Submit submit, UnixSeconds
   const SharedCluster& cluster = *compiled;
   if (auto checked = submit::check_admissible(*cluster); !checked) return fail(checked.error());
 
+  if (auto checked = charging_.check(*cluster); !checked) return fail(checked.error());
   facts_.id = cluster->facts().id;
   const Submitted submitted{facts_.id, cluster->job_count(), journal_.last_event()};
   journal_.record(AddCluster{cluster, submit.token, submitted.events_after});

@@ -12,8 +12,8 @@ namespace kettle::scheduling {
 class Intake {
  public:
   /// `facts` has those that are the same for every cluster, and the last id that was given out.
-  Intake(Materializer& materializer, Journal& journal, submit::ClusterFacts facts)
-      : materializer_(materializer), journal_(journal), facts_(std::move(facts)) {}
+  Intake(Materializer& materializer, Journal& journal, const Charging& charging, submit::ClusterFacts facts)
+      : materializer_(materializer), journal_(journal), charging_(charging), facts_(std::move(facts)) {}
 
   void handle(Context& context, StageSubmission part);
   void handle(Context& context, Submit submit);
@@ -39,6 +39,7 @@ class Intake {
 
   Materializer& materializer_;
   Journal& journal_;
+  const Charging& charging_;
   submit::ClusterFacts facts_;
   std::map<LinkId, Staged> staged_;
   std::size_t staged_bytes_ = 0;

@@ -21,7 +21,8 @@ constexpr std::size_t bytes_per_entry = 128;
 void JobClasses::reset(std::optional<std::vector<Name>> names) {
   if (names) {
     names->insert(names->end(), {"Requirements"_attr, "Rank"_attr, "RequestCpus"_attr, "RequestMemory"_attr,
-                                 "RequestDisk"_attr, "AccountingGroup"_attr, "ConcurrencyLimits"_attr});
+                                 "RequestDisk"_attr});
+    std::ranges::copy(Charging::attributes(), std::back_inserter(*names));
   }
   read_by_matching_ = std::move(names);
   classes_.clear();
@@ -30,19 +31,22 @@ void JobClasses::reset(std::optional<std::vector<Name>> names) {
   outranking_.clear();
 }
 
-Result<Placing> JobClasses::classify(const classad::Ad& job, const std::string& owner) {
+Result<Placing> JobClasses::classify(const classad::Ad& job, const Account& owner, const Charging& charging) {
   classad::Ad ad = read_by_matching_ ? classad::project(job, *read_by_matching_) : job;
-  std::string key = owner + '\n';
+  std::string key = owner.name + '\n';
   classad::pack(ad, key);
   if (key.size() > max_class_bytes) {
     return fail(
         ErrorCode::limit_exceeded,
         fmt::format("The job's requirements and requests are over the limit of {} bytes", max_class_bytes));
   }
-  const auto [entry, is_new] = by_key_.try_emplace(std::move(key), last_id_.next());
-  if (is_new) {
-    last_id_ = entry->second;
-    classes_[last_id_] = {owner, std::move(ad), &entry->first};
+  auto entry = by_key_.find(key);
+  if (entry == by_key_.end()) {
+    auto claimant = charging.claimant_of(ad, owner);
+    if (!claimant) return fail(claimant.error());
+    last_id_ = last_id_.next();
+    entry = by_key_.emplace(std::move(key), last_id_).first;
+    classes_[last_id_] = {owner.name, std::move(*claimant), std::move(ad), &entry->first};
   }
   return Placing{entry->second, classad::integer_of("JobPrio"_attr, job).value_or(0)};
 }
@@ -108,6 +112,7 @@ bool JobClasses::publish(UpdateDemand& update) {
         update.classes.emplace_back(ClassDemand{id, {}, changed.owner, changed.waiting, changed.order});
     if (!changed.published) {
       demand.ad = changed.ad;
+      demand.claimant = changed.claimant;
       bytes += changed.key->size();
     }
     changed.published = {changed.waiting, changed.order};

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "actors/scheduler/charging.hpp"
 #include "messages/negotiator.hpp"
 
 namespace kettle::scheduling {
@@ -23,6 +24,7 @@ class JobClasses {
  public:
   struct Class {
     std::string owner;
+    Claimant claimant;
     /// All that either side's expressions can read of the jobs.
     classad::Ad ad;
     /// The owner and the ad, as bytes.
@@ -43,8 +45,9 @@ class JobClasses {
 
   /// `names` are what machines read of jobs; absent, they could read any. Every class is forgotten.
   void reset(std::optional<std::vector<classad::Name>> names);
-  /// Finds or makes the job's class. It fails if what matching reads is too large to send.
-  Result<Placing> classify(const classad::Ad& job, const std::string& owner);
+  /// Finds or makes the job's class. It fails if what matching reads is too large to send, or the job cannot
+  /// be charged.
+  Result<Placing> classify(const classad::Ad& job, const Account& owner, const Charging& charging);
   /// What a class is made from, with all that those attributes read. Absent, it is the whole ad.
   [[nodiscard]] const std::optional<std::vector<classad::Name>>& read_by_matching() const {
     return read_by_matching_;

@@ -101,6 +101,19 @@ JobQueue::Counts JobQueue::counts_in(ClusterId cluster) const {
   return found != clusters_.end() ? found->second.counts : Counts{};
 }
 
+std::optional<ClassId> JobQueue::class_of(JobId job) const {
+  const Run& run = run_at_or_after(clusters_.at(job.cluster).runs, job.proc)->second;
+  return run.placing ? std::optional(run.placing->job_class) : std::nullopt;
+}
+
+std::uint64_t JobQueue::waiting() const {
+  std::uint64_t jobs = 0;
+  for (const auto& [id, queued] : clusters_) {
+    for (const auto& [first, run] : queued.runs) jobs += run.waits() ? run.last - first + 1 : 0;
+  }
+  return jobs;
+}
+
 void JobQueue::reclassify(std::optional<std::vector<classad::Name>> names) {
   classes_.reset(std::move(names));
   for (auto& [id, queued] : clusters_) {
@@ -110,7 +123,7 @@ void JobQueue::reclassify(std::optional<std::vector<classad::Name>> names) {
   }
 }
 
-std::optional<std::pair<QueuedJobs, Error>> JobQueue::classify_some() {
+std::optional<std::pair<QueuedJobs, Error>> JobQueue::classify_some(const Charging& charging) {
   const submit::WorkMeter meter;
   for (int count = 0; count < classified_at_once && meter.spent() < work_at_once && !unclassified_.empty();
        ++count) {
@@ -120,7 +133,7 @@ std::optional<std::pair<QueuedJobs, Error>> JobQueue::classify_some() {
     if (!read || jobs.differ_in(*read, ad) || jobs.differ_in(std::array{"JobPrio"_attr}, ad)) {
       jobs.range.last = jobs.range.first;
     }
-    const auto found = classes_.classify(ad, jobs.cluster->facts().owner.name);
+    const auto found = classes_.classify(ad, jobs.cluster->facts().owner, charging);
     if (!found) return std::pair{std::move(jobs), found.error()};
     place(clusters_.at(jobs.range.cluster), jobs.range, *found);
   }

@@ -65,11 +65,16 @@ class JobQueue {
   std::vector<ChangedJobs> take_changed() { return std::exchange(changed_, {}); }
 
   JobClasses& classes() { return classes_; }
+  [[nodiscard]] const JobClasses& classes() const { return classes_; }
+  /// Of a queued job, if it waits and has been classified.
+  [[nodiscard]] std::optional<ClassId> class_of(JobId job) const;
+  /// How many jobs wait to be matched. It goes through the whole queue.
+  [[nodiscard]] std::uint64_t waiting() const;
   /// Starts the classes afresh, for machines that read these attributes.
   void reclassify(std::optional<std::vector<classad::Name>> names);
   /// Sorts a bounded number of waiting jobs into their classes. It stops at one that cannot have a class,
   /// and returns that with the reason.
-  std::optional<std::pair<QueuedJobs, Error>> classify_some();
+  std::optional<std::pair<QueuedJobs, Error>> classify_some(const Charging& charging);
   [[nodiscard]] bool has_unclassified() const { return !unclassified_.empty(); }
 
  private:

@@ -1,6 +1,7 @@
 #include "actors/scheduler/scheduler.hpp"
 
 #include "actors/scheduler/queries.hpp"
+#include "actors/transfer/queue_protocol.hpp"
 #include "messages/machine.hpp"
 #include "messages/node.hpp"
 #include "runtime/link/protocol.hpp"
@@ -30,6 +31,7 @@ Scheduler::Scheduler(SchedulerSetup setup)
       lease_(setup.lease),
       recovered_(std::move(setup.recovered)),
       spool_(std::make_shared<const Spool>(std::move(setup.spool))),
+      charging_(spool_->account.uid),
       journal_(recovered_.last_event),
       materializer_(queue_, journal_),
       lifecycle_(queue_, journal_, materializer_, *spool_),
@@ -38,8 +40,9 @@ Scheduler::Scheduler(SchedulerSetup setup)
       actions_(queue_, lifecycle_, materializer_, dispatcher_),
       policy_(queue_, lifecycle_, dispatcher_),
       chirps_(queue_, lifecycle_, journal_, dispatcher_),
-      intake_(materializer_, journal_,
-              {recovered_.last_cluster, {}, node_, 0, setup.file_system_domain, setup.arch, setup.opsys}) {}
+      intake_(materializer_, journal_, charging_,
+              {recovered_.last_cluster, {}, node_, 0, setup.file_system_domain, setup.arch, setup.opsys}),
+      explainer_(queue_, materializer_, workers_, claimer_) {}
 
 void Scheduler::start(Context& context) {
   RecoveredQueue recovered = std::exchange(recovered_, {});
@@ -50,10 +53,10 @@ void Scheduler::start(Context& context) {
         materializer_.recover(cluster, jobs, std::move(state));
         continue;
       }
+      queue_.put(cluster, jobs, state);
       if (state.attempt_on)
-        workers_.await(*state.attempt_on, {jobs.front()},
+        workers_.await(*state.attempt_on, queue_.find(jobs.front()).value(),
                        when_lease_ends(context, std::chrono::milliseconds(state.lease_ms)));
-      queue_.put(cluster, jobs, std::move(state));
     }
   }
   write_off(context, workers_.stop_awaiting(node_), "its node was restarted");
@@ -78,7 +81,7 @@ void Scheduler::wake(Context& context) {
 
 void Scheduler::classify(Context& context) {
   if (!claimer_.is_registered()) return;
-  if (const auto unfit = queue_.classify_some()) {
+  if (const auto unfit = queue_.classify_some(charging_)) {
     lifecycle_.hold(unfit->first, {HoldCode::unspecified, 0, unfit->second.message}, context.now().wall);
   }
   if (queue_.has_unclassified()) context.wake_soon();
@@ -124,6 +127,16 @@ void Scheduler::take(Context& context, TailJob tail) {
 void Scheduler::take(Context& context, ReadEvents request) {
   const auto wait = std::min(std::chrono::milliseconds(request.wait_ms), longest_event_wait);
   subscribers_.push_back({context.origin(), request, context.now().steady + wait});
+}
+
+void Scheduler::take(Context& context, const ExplainJobs& request) const {
+  auto explained = explainer_.explain(context, request);
+  if (explained) explained->scheduler = node_;
+  answer(context, context.origin(), std::move(explained));
+}
+
+void Scheduler::take(Context& context, ExplainTransfers request) {
+  context.forward(Proxy<TransferQueueProtocol>{}, context.origin(), request);
 }
 
 void Scheduler::answer_subscribers(Context& context) {
@@ -186,7 +199,9 @@ void Scheduler::take(Context& context, LinkClosed closed) {
 
 void Scheduler::lose(Context& context, const NodeName& machine) {
   claimer_.machine_lost(machine);
-  workers_.await(machine, dispatcher_.lose(context, machine), when_lease_ends(context, lease_));
+  for (const JobId job : dispatcher_.lose(context, machine)) {
+    workers_.await(machine, queue_.find(job).value(), when_lease_ends(context, lease_));
+  }
 }
 
 void Scheduler::write_off(const Context& context, const std::vector<JobId>& jobs, const std::string& reason) {

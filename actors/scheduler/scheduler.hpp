@@ -5,6 +5,7 @@
 #include "actors/scheduler/actions.hpp"
 #include "actors/scheduler/chirps.hpp"
 #include "actors/scheduler/claimer.hpp"
+#include "actors/scheduler/explainer.hpp"
 #include "actors/scheduler/intake.hpp"
 #include "actors/scheduler/policy.hpp"
 #include "actors/transfer/spool.hpp"
@@ -62,12 +63,20 @@ class Scheduler {
   void take(Context& context, const ActOnJobs& request);
   void take(Context& context, TailJob tail);
   void take(Context& context, ReadEvents request);
+  void take(Context& context, const ExplainJobs& request) const;
+  void take(Context& context, ExplainQueue /*request*/) const {
+    context.reply(explainer_.explain_queue(context));
+  }
+  static void take(Context& context, ExplainTransfers request);
 
   // From the manager.
   void take(Context& context, ManagerReached manager) {
     claimer_.manager_reached(context, manager.link, registration_);
   }
-  void take(Context& /*context*/, const MatchingAttributes& wanted) { claimer_.handle(wanted); }
+  void take(Context& /*context*/, const MatchingAttributes& wanted) {
+    charging_.set_groups(wanted.groups);
+    claimer_.handle(wanted);
+  }
   void take(Context& context, const Match& match) { claimer_.handle(context, match); }
   void take(Context& context, RevokeClaim revoke) { claimer_.handle(context, revoke); }
 
@@ -105,6 +114,7 @@ class Scheduler {
   Duration lease_;
   RecoveredQueue recovered_;
   std::shared_ptr<const Spool> spool_;
+  scheduling::Charging charging_;
   scheduling::JobQueue queue_;
   scheduling::Journal journal_;
   scheduling::Materializer materializer_;
@@ -116,6 +126,7 @@ class Scheduler {
   scheduling::Policy policy_;
   scheduling::Chirps chirps_;
   scheduling::Intake intake_;
+  scheduling::Explainer explainer_;
   std::vector<Subscriber> subscribers_;
   enum class Stage : std::uint8_t { serving, stopping, stopped } stage_ = Stage::serving;
 };

@@ -37,11 +37,17 @@ std::optional<WorkerLinks> Workers::links_of(const NodeName& machine) const {
   return WorkerLinks{*found->second.control, *found->second.transfers};
 }
 
-void Workers::await(const NodeName& machine, const std::vector<JobId>& jobs, Instant until) {
-  if (jobs.empty()) return;
+void Workers::await(const NodeName& machine, const QueuedJobs& job, Instant until) {
   Absence& absence = absences_[machine];
-  absence.jobs.insert(absence.jobs.end(), jobs.begin(), jobs.end());
+  absence.jobs.push_back(job.range.front());
+  add_limits(absence.limits, limits_of(job.ad()).value_or(LimitAmounts{}), 1);
   absence.until = std::max(absence.until, until);
+}
+
+std::optional<Instant> Workers::awaited_until(const NodeName& machine, JobId job) const {
+  const auto found = absences_.find(machine);
+  if (found == absences_.end() || std::ranges::count(found->second.jobs, job) == 0) return std::nullopt;
+  return found->second.until;
 }
 
 std::set<NodeName> Workers::awaited() const {

@@ -21,13 +21,22 @@ class Workers {
     std::vector<LinkId> superseded;
   };
 
+  struct Absence {
+    std::vector<JobId> jobs;
+    Instant until;
+    /// What those jobs may still hold of concurrency limits.
+    LimitAmounts limits;
+  };
+
   Attachment attach(const NodeName& machine, LinkId link, const AttachMachine& attach);
   /// Forgets the machine that this link was to, and returns it with its other link, if it had one.
   std::optional<std::pair<NodeName, std::optional<LinkId>>> detach(LinkId link);
   /// Only once it has both.
   [[nodiscard]] std::optional<WorkerLinks> links_of(const NodeName& machine) const;
 
-  void await(const NodeName& machine, const std::vector<JobId>& jobs, Instant until);
+  void await(const NodeName& machine, const QueuedJobs& job, Instant until);
+  [[nodiscard]] const std::map<NodeName, Absence>& absences() const { return absences_; }
+  [[nodiscard]] std::optional<Instant> awaited_until(const NodeName& machine, JobId job) const;
   [[nodiscard]] std::set<NodeName> awaited() const;
   /// These return the jobs that need wait no longer.
   std::vector<JobId> stop_awaiting(const NodeName& machine);
@@ -38,11 +47,6 @@ class Workers {
     std::uint64_t number = 0;
     std::optional<LinkId> control;
     std::optional<LinkId> transfers;
-  };
-
-  struct Absence {
-    std::vector<JobId> jobs;
-    Instant until;
   };
 
   std::map<NodeName, Session> sessions_;

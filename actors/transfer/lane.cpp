@@ -1,5 +1,7 @@
 #include "actors/transfer/lane.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "messages/transfer.hpp"
@@ -181,18 +183,35 @@ void TransferLane::tell_the_waiting(Context& context) {
   }
 }
 
-std::optional<TransferWait> TransferLane::wait_of(JobId job) const {
+void TransferLane::explain(std::optional<JobId> job, std::vector<CountedLimit>& limits) const {
+  std::uint64_t for_a_place = 0;
+  std::uint64_t for_bandwidth = 0;
+  std::string ahead;
   for (const auto& [address, transfer] : transfers_) {
-    if (transfer.ticket.job != job || transfer.wanted == 0) continue;
-    if (transfer.placed_at) {
-      return TransferWait{TransferWait::Limit::transfer_bandwidth, setup_.bytes_per_second.value_or(0),
-                          direction_};
-    }
+    if (transfer.wanted == 0 || transfer.ticket.job != job.value_or(transfer.ticket.job)) continue;
     const std::set<Address>& waiting = transfer.user->waiting;
-    return TransferWait{TransferWait::Limit::max_transfers, setup_.max_transfers, direction_,
-                        static_cast<std::size_t>(std::distance(waiting.begin(), waiting.find(address)))};
+    const auto position = waiting.find(address);
+    ++(position != waiting.end() ? for_a_place : for_bandwidth);
+    if (job)
+      ahead = fmt::format(", and {} of its owner's come first", std::distance(waiting.begin(), position));
   }
-  return std::nullopt;
+  const std::string name = direction_ == TransferDirection::sending ? "input" : "output";
+  if (for_a_place > 0) {
+    limits.push_back(
+        {{std::string(limit_kind::transfer_queue), name, static_cast<double>(setup_.max_transfers),
+          static_cast<double>(placed_.size()), setup_.max_transfers_set_at,
+          fmt::format("the submit host has max_transfers = {}: {} {} transfers are under way{}",
+                      setup_.max_transfers, placed_.size(), name, ahead)},
+         for_a_place});
+  }
+  if (for_bandwidth > 0 && setup_.bytes_per_second) {
+    const auto rate = static_cast<double>(*setup_.bytes_per_second);
+    limits.push_back(
+        {{std::string(limit_kind::transfer_bandwidth), name, rate, rate, setup_.bandwidth_set_at,
+          fmt::format("the submit host's {} transfers share a transfer_bandwidth of {:.3g} MB a second", name,
+                      rate / (1 << 20))},
+         for_bandwidth});
+  }
 }
 
 }  // namespace kettle

@@ -12,6 +12,8 @@ namespace kettle {
 struct TransferQueueSetup {
   std::uint32_t max_transfers = 1;
   std::optional<std::uint64_t> bytes_per_second;
+  std::string max_transfers_set_at;
+  std::string bandwidth_set_at;
 };
 
 /// One direction of the transfer queue. A transfer needs a place for every turn but its first, and
@@ -25,14 +27,15 @@ class TransferLane {
   static constexpr Duration notice_after = std::chrono::seconds(1);
 
   TransferLane(TransferQueueSetup setup, TransferDirection direction)
-      : setup_(setup), direction_(direction) {}
+      : setup_(std::move(setup)), direction_(direction) {}
 
   void ask(Context& context, AskForTurns ask);
   /// Whether the sender was in this lane.
   bool leave(Context& context, LeaveQueue leave);
   /// Gives out the places and turns that are due.
   void advance(Context& context);
-  [[nodiscard]] std::optional<TransferWait> wait_of(JobId job) const;
+  /// Adds what holds back that job's transfer, or anyone's.
+  void explain(std::optional<JobId> job, std::vector<CountedLimit>& limits) const;
 
  private:
   /// Those with no place come first, since they may well end with this turn.

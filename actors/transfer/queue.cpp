@@ -1,5 +1,7 @@
 #include "actors/transfer/queue.hpp"
 
+#include <algorithm>
+
 namespace kettle {
 
 void TransferQueue::handle(Context& context, AskForTurns ask) {
@@ -14,12 +16,11 @@ void TransferQueue::handle(Context& context, LeaveQueue leave) {
   }
 }
 
-void TransferQueue::handle(Context& context, ExplainTransfer request) const {
-  TransferExplained explained;
-  for (const TransferLane& lane : lanes_) {
-    if (!explained.wait) explained.wait = lane.wait_of(request.job);
-  }
-  context.reply(explained);
+void TransferQueue::handle(Context& context, ExplainTransfers request) const {
+  LimitsFound found;
+  for (const TransferLane& lane : lanes_) lane.explain(request.job, found.limits);
+  std::ranges::stable_sort(found.limits, std::greater{}, &CountedLimit::jobs);
+  context.reply(std::move(found));
 }
 
 void TransferQueue::wake(Context& context) {

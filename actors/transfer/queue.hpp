@@ -11,13 +11,13 @@ class TransferQueue {
  public:
   using Protocol = TransferQueueProtocol;
 
-  explicit TransferQueue(TransferQueueSetup setup)
+  explicit TransferQueue(const TransferQueueSetup& setup)
       : lanes_{TransferLane(setup, TransferDirection::sending),
                TransferLane(setup, TransferDirection::receiving)} {}
 
   void handle(Context& context, AskForTurns ask);
   void handle(Context& context, LeaveQueue leave);
-  void handle(Context& context, ExplainTransfer request) const;
+  void handle(Context& context, ExplainTransfers request) const;
   void wake(Context& context);
 
  private:

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "actors/transfer/protocol.hpp"
+#include "messages/explanations.hpp"
 
 namespace kettle {
 
@@ -33,28 +34,7 @@ struct LeaveQueue {
   std::uint64_t bytes = 0;
 };
 
-struct TransferWait {
-  enum class Limit : std::uint8_t { max_transfers, transfer_bandwidth };
-
-  Limit limit = Limit::max_transfers;
-  /// That setting's value.
-  std::uint64_t value = 0;
-  TransferDirection direction = TransferDirection::sending;
-  /// How many of its owner's transfers get a place before it does.
-  std::size_t ahead = 0;
-};
-
-struct TransferExplained {
-  /// Absent if the queue is not holding the job back.
-  std::optional<TransferWait> wait;
-};
-
-/// Reply: `TransferExplained`.
-struct ExplainTransfer {
-  JobId job;
-};
-
 using TransferQueueProtocol =
-    Protocol<ActorKind::transfer_queue, FromThisNode<AskForTurns, LeaveQueue, ExplainTransfer>>;
+    Protocol<ActorKind::transfer_queue, FromThisNode<AskForTurns, LeaveQueue, ExplainTransfers>>;
 
 }  // namespace kettle

@@ -18,10 +18,18 @@ Error manager_unreachable() {
 /// The role that a node must play to answer a request for this kind of actor.
 Roles role_for(ActorKind kind) {
   switch (kind) {
-    case ActorKind::registrar: return Roles::manager;
+    case ActorKind::registrar:
+    case ActorKind::negotiator: return Roles::manager;
+    case ActorKind::machine: return Roles::execute;
     case ActorKind::scheduler: return Roles::submit;
     default: return Roles::none;
   }
+}
+
+/// Whether a node that is not the manager passes a user's request on to it, as its own.
+bool is_relayed(const Frame& frame) {
+  return (frame.for_kind == ActorKind::collector || frame.for_kind == ActorKind::negotiator) &&
+         has_any(frame.senders, Roles::user);
 }
 
 }  // namespace
@@ -37,7 +45,7 @@ void Gateway::route(Context& context, Link& link, Frame frame) {
     objection->refused = frame.type;
     return say(context, link, {frame.header.request, frame.header.from, frame.header.to}, *objection);
   }
-  if (link.is_local && frame.for_kind == ActorKind::collector && !has_any(setup_.roles, Roles::manager)) {
+  if (link.is_local && is_relayed(frame) && !has_any(setup_.roles, Roles::manager)) {
     return relay(context, link, frame);
   }
   // Users and jobs speak only to actors of which a node has one.
@@ -53,7 +61,7 @@ std::optional<Error> Gateway::objection_to(const Link& link, const Frame& frame)
     return Error{ErrorCode::unknown_message,
                  fmt::format("this version of Kettle has no message called {}", frame.type)};
   }
-  if (link.is_local && frame.senders == Roles::admin && !has_any(link.peer->roles, Roles::admin)) {
+  if (link.is_local && has_any(frame.senders, Roles::admin) && !has_any(link.peer->roles, Roles::admin)) {
     return Error{ErrorCode::permission_denied, "only root, or the user who runs the node, may do that"};
   }
   if (!has_any(link.peer->roles, frame.senders)) {
@@ -61,7 +69,8 @@ std::optional<Error> Gateway::objection_to(const Link& link, const Frame& frame)
                  fmt::format("{} is for the role {}, and this link has {}", frame.type,
                              to_string(frame.senders), to_string(link.peer->roles))};
   }
-  if (const Roles needed = role_for(frame.for_kind); !has_all(setup_.roles, needed)) {
+  if (const Roles needed = role_for(frame.for_kind);
+      !has_all(setup_.roles, needed) && !(link.is_local && is_relayed(frame))) {
     return Error{ErrorCode::unsupported,
                  fmt::format("that needs a node with the {} role, and this one has: {}. Use another node's "
                              "KETTLE_HOME, or restart this one with other `roles` in its configuration.",

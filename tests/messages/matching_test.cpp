@@ -26,6 +26,18 @@ TEST(Fit, ReadsRequestsAgainstWhatTheMachineHasLeft) {
   EXPECT_EQ(share_of("RequestCpus = Cpus - 1\nRequestMemory = TARGET.Memory"), (Resources{3, 1000, 1024}));
 }
 
+TEST(Fit, CountsCustomResources) {
+  const std::string slot =
+      "CustomResources = \"Scopes Seats\"\nScopes = 2\nSeats = 0\nTotalSlotSeats = 3\n"
+      "TotalSlotCpus = 4\nTotalSlotMemory = 1000\nTotalSlotDisk = 5000";
+  EXPECT_EQ(share_of("requestscopes = 2", slot), (Resources{1, 128, 1024, {{"Scopes", 2}}}));
+  EXPECT_EQ(share_of("RequestSeats = 0", slot), (Resources{1, 128, 1024}));
+  EXPECT_EQ(share_of("RequestScopes = 3", slot), std::nullopt);
+  EXPECT_EQ(share_of("RequestScopes = \"two\"", slot), std::nullopt);
+  EXPECT_EQ(share_of("RequestSeats = 1", slot), std::nullopt);
+  EXPECT_TRUE(fit(ad_of("RequestSeats = 3"), when_empty(ad_of(slot)), {}));
+}
+
 TEST(Fit, NeedsBothSidesToAgree) {
   EXPECT_FALSE(share_of("Requirements = TARGET.HasTelescope"));
   EXPECT_FALSE(share_of("Owner = \"bo\"", "Requirements = TARGET.Owner == \"ada\""));

@@ -114,12 +114,13 @@ TEST_P(QueuedTransfers, ItSaysWhichLimitHoldsAJobBack) {
     send("large");
     timeline.run_for(700ms);
   }
-  EXPECT_EQ(explain({{1}, 0}).value().limit, TransferWait::Limit::transfer_bandwidth);
-  const TransferWait last = explain({{1}, 2}).value();
-  EXPECT_EQ(last.limit, TransferWait::Limit::max_transfers);
-  EXPECT_EQ(last.ahead, 1U);
-  EXPECT_EQ(last.direction, GetParam() ? TransferDirection::receiving : TransferDirection::sending);
-  EXPECT_FALSE(explain({{1}, 3}));
+  EXPECT_EQ(explain(JobId{{1}, 0}).at(0).limit.kind, limit_kind::transfer_bandwidth);
+  const BindingLimit last = explain(JobId{{1}, 2}).at(0).limit;
+  EXPECT_EQ(last.kind, limit_kind::transfer_queue);
+  EXPECT_TRUE(last.text.ends_with("and 1 of its owner's come first")) << last.text;
+  EXPECT_EQ(last.name, GetParam() ? "output" : "input");
+  EXPECT_TRUE(explain(JobId{{1}, 3}).empty());
+  EXPECT_EQ(explain(std::nullopt).at(0).jobs, 2U);
 }
 
 TEST(FileReceiver, AWorkerThatSendsOutOfTurnFailsItsTransfer) {

@@ -8,13 +8,12 @@ constexpr Address first_parent{ActorKind::job};
 }  // namespace
 
 struct TransferRig::Parent {
-  using Protocol =
-      kettle::Protocol<ActorKind::job, FromThisNode<FilesReceived, TransferQueued, TransferExplained>>;
+  using Protocol = kettle::Protocol<ActorKind::job, FromThisNode<FilesReceived, TransferQueued, LimitsFound>>;
   void handle(Context& /*context*/, FilesReceived received) const { transfer.outcome = std::move(received); }
   void handle(Context& /*context*/, TransferQueued queued) const {
     transfer.queued.push_back(queued.waiting);
   }
-  void handle(Context& /*context*/, TransferExplained explained) const { rig.explained_ = explained; }
+  void handle(Context& /*context*/, const LimitsFound& explained) const { rig.explained_ = explained; }
   TransferRig& rig;
   Transfer& transfer;
 };
@@ -88,11 +87,11 @@ void TransferRig::cancel(const Transfer& transfer) {
   process_->post({transfer.sender.address(), {}, CancelTransfer{}});
 }
 
-std::optional<TransferWait> TransferRig::explain(JobId job) {
+std::vector<CountedLimit> TransferRig::explain(std::optional<JobId> job) {
   explained_.reset();
-  process_->post({{ActorKind::transfer_queue}, {first_parent}, ExplainTransfer{job}});
+  process_->post({{ActorKind::transfer_queue}, {first_parent}, ExplainTransfers{job}});
   run_until([&] { return explained_.has_value(); });
-  return explained_->wait;
+  return explained_->limits;
 }
 
 void TransferRig::run_until(const std::function<bool()>& condition) {

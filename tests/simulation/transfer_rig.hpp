@@ -45,7 +45,7 @@ class TransferRig {
   Transfer& begin(const std::vector<std::string>& names, const Options& options);
   Transfer& begin(const std::vector<std::string>& names) { return begin(names, {}); }
   void cancel(const Transfer& transfer);
-  std::optional<TransferWait> explain(JobId job);
+  std::vector<CountedLimit> explain(std::optional<JobId> job);
 
   /// These throw if it does not come about in a simulated hour.
   void run_until(const std::function<bool()>& condition);
@@ -59,7 +59,7 @@ class TransferRig {
   std::shared_ptr<Process> process_ = std::make_shared<Process>(timeline);
   /// By their parents' instances.
   std::deque<Transfer> transfers_;
-  std::optional<TransferExplained> explained_;
+  std::optional<LimitsFound> explained_;
 };
 
 }  // namespace kettle::simulation

@@ -365,10 +365,9 @@ TEST(Cluster, AMalformedOrExcessiveDescriptionIsRefused) {
 }
 
 TEST(Support, WhatWouldChangeResultsIsRefusedByName) {
-  const Commands refused = {{"universe", "scheduler"},    {"output_destination", "file:///a"},
-                            {"noop_job", "true"},         {"concurrency_limits", "db"},
-                            {"cron_hour", "1"},           {"want_job_networking", "false"},
-                            {"use_x509userproxy", "true"}};
+  const Commands refused = {
+      {"universe", "scheduler"}, {"output_destination", "file:///a"}, {"noop_job", "true"},
+      {"cron_hour", "1"},        {"want_job_networking", "false"},    {"use_x509userproxy", "true"}};
   for (const SubmitCommand& command : refused) {
     const auto verdict = check_supported(job_of({command}));
     ASSERT_FALSE(verdict) << command.key;
