@@ -1,6 +1,6 @@
 # The logic has no CAF, so tests and the simulator link it alone.
 kettle_library(kettle_actors SOURCES */*.cpp EXCEPT "(shell|/main)\\.cpp$"
-               USES kettle_config kettle_event_log kettle_link kettle_process kettle_store)
+               USES kettle_config kettle_event_log kettle_link kettle_process kettle_sensor kettle_store)
 
 file(GLOB shells CONFIGURE_DEPENDS */*shell.cpp ${PROJECT_SOURCE_DIR}/runtime/link/*shell.cpp)
 add_library(kettle_shells OBJECT ${shells})

@@ -6,6 +6,8 @@
 
 #include "messages/chirp.hpp"
 #include "messages/claims.hpp"
+#include "messages/conditions.hpp"
+#include "messages/draining.hpp"
 #include "messages/handshake.hpp"
 #include "messages/link_events.hpp"
 
@@ -35,7 +37,17 @@ struct RequestClaim {
   classad::Ad class_ad;
   /// How long the claim's jobs may outlive the last renewal.
   std::uint32_t lease_ms = 0;
-  KETTLE_MESSAGE(RequestClaim, claim, job_class, owner, class_ad, lease_ms)
+  Claimant claimant;
+  KETTLE_MESSAGE(RequestClaim, claim, job_class, owner, class_ad, lease_ms, claimant)
+};
+
+/// From the negotiator: the claim starts no more jobs, and its job is vacated once its retirement time is
+/// over. There is no reply, and a duplicate changes nothing.
+struct PreemptClaim {
+  ClaimId claim;
+  /// For the job's log: "it was preempted for a user with a better priority".
+  std::string reason;
+  KETTLE_MESSAGE(PreemptClaim, claim, reason)
 };
 
 /// From the claim's scheduler: free it, and kill whatever it still runs. No reply; a duplicate is ignored.
@@ -50,10 +62,15 @@ struct LeaseRenewed {
   KETTLE_MESSAGE(LeaseRenewed, asked_at)
 };
 
-/// From a slot, when it starts a job or falls idle.
+/// From a slot, when it starts a job or its activity changes.
 struct SlotActivity {
   ClaimId claim;
-  std::optional<JobId> job;
+  Occupation occupation;
+};
+
+/// From a slot, or the machine itself: the rule gave an error, which is to be logged once.
+struct RuleFailed {
+  PolicyRule rule = PolicyRule::start;
 };
 
 /// From a slot, last of all: none of its processes is left.
@@ -63,8 +80,9 @@ struct SlotClosed {
 
 using MachineProtocol =
     Protocol<ActorKind::machine,  //
-             From<Roles::manager, MachineListed, Introduction>,
+             From<Roles::manager, MachineListed, Introduction, PreemptClaim>,
+             From<Roles::manager | Roles::admin, Drain>,
              From<Roles::submit, RequestClaim, ReleaseClaim, LeaseRenewed>, From<Roles::job, Chirp>,
-             FromThisNode<SlotActivity, SlotClosed, ManagerReached, LinkClosed, StopRole>>;
+             FromThisNode<SlotActivity, RuleFailed, SlotClosed, ManagerReached, LinkClosed, StopRole>>;
 
 }  // namespace kettle

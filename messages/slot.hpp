@@ -7,6 +7,8 @@
 
 #include "messages/chirp.hpp"
 #include "messages/claims.hpp"
+#include "messages/conditions.hpp"
+#include "messages/draining.hpp"
 #include "messages/scheduler_requests.hpp"
 
 namespace kettle {
@@ -79,15 +81,33 @@ struct ExtendClaim {
   Instant lease_ends;
 };
 
+/// From the machine, whenever it has looked around. The slot then applies the policy to its job.
+struct ConditionsSeen {
+  Conditions conditions;
+};
+
+/// From the machine: start no more jobs, and evict this one in that manner. A later one replaces it.
+struct DrainSlot {
+  DrainManner manner = DrainManner::peaceful;
+  /// For the job's log.
+  std::string reason;
+};
+
+/// From the machine: the same, gracefully and for good.
+struct PreemptSlot {
+  std::string reason;
+};
+
 /// From the machine, when it is going down: evict the job, and start no other.
 struct VacateSlot {};
 
 /// From the machine: kill what runs, tell no job, and reply `SlotClosed`.
 struct CloseSlot {};
 
-using SlotProtocol = Protocol<ActorKind::slot,  //
-                              From<Roles::submit, RunAttempt, StopAttempt, PauseAttempt, CheckpointTaken,
-                                   StreamTaken, ChirpAnswered, DiscardOutputs, PeekOutput>,
-                              FromThisNode<Chirp, ExtendClaim, VacateSlot, CloseSlot>>;
+using SlotProtocol =
+    Protocol<ActorKind::slot,  //
+             From<Roles::submit, RunAttempt, StopAttempt, PauseAttempt, CheckpointTaken, StreamTaken,
+                  ChirpAnswered, DiscardOutputs, PeekOutput>,
+             FromThisNode<Chirp, ExtendClaim, ConditionsSeen, DrainSlot, PreemptSlot, VacateSlot, CloseSlot>>;
 
 }  // namespace kettle

@@ -11,5 +11,6 @@ kettle_library(kettle_event_log SOURCES event_log/*.cpp USES kettle_files kettle
 kettle_library(kettle_store SOURCES store/*.cpp USES kettle_context kettle_submit SQLite::SQLite3)
 kettle_library(kettle_link SOURCES link/*.cpp EXCEPT "_shell\\.cpp$"
                USES kettle_context kettle_client kettle_platform kettle_config_values OpenSSL::SSL)
+kettle_library(kettle_sensor SOURCES sensor/*.cpp USES kettle_context kettle_platform)
 add_subdirectory(process)
 add_subdirectory(url)

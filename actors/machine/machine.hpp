@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "actors/machine/ledger.hpp"
+#include "actors/machine/lookout.hpp"
 #include "actors/machine/sessions.hpp"
 #include "actors/slot/slot.hpp"
 
@@ -11,22 +12,25 @@ namespace kettle {
 struct MachineSetup {
   SlotPolicy policy;
   Resources total;
-  /// Its `Start` expression, and all else that it says of itself.
+  /// What it says of itself besides its resources and its policy.
   classad::Ad description;
   /// Where a scheduler on the manager's node is reached.
   HostPort manager;
   std::uint64_t last_session = 0;
   UnixSeconds started_at = 0;
+  DeviceSetup devices;
+  Readings readings;
 };
 
-/// Grants claims, keeps their leases alive, and tells the pool what is left.
+/// Grants claims, keeps their leases alive, drains, and tells the pool what is left.
 class Machine {
  public:
   using Protocol = MachineProtocol;
-  using Replies = TypeList<LinkOpened, DialFailed>;
+  using Replies = TypeList<LinkOpened, DialFailed, Readings>;
 
   explicit Machine(MachineSetup setup);
 
+  void start(Context& context) { lookout_.start(context, ledger_); }
   void handle(Context& context, ManagerReached manager);
   static void handle(Context& context, MachineListed listed);
   void handle(Context& context, const Introduction& introduction);
@@ -35,9 +39,13 @@ class Machine {
   void handle(Context& context, LinkClosed closed);
   void handle(Context& context, const RequestClaim& request);
   void handle(Context& context, ReleaseClaim release);
+  void handle(Context& context, const PreemptClaim& preempt) const;
+  void handle(Context& context, const Drain& drain);
   void handle(Context& context, LeaseRenewed renewed);
   void handle(Context& context, Chirp chirp) const;
   void handle(Context& context, const SlotActivity& activity);
+  void handle(Context& context, RuleFailed failed);
+  void handle(Context& context, const Readings& readings);
   void handle(Context& context, SlotClosed closed);
   void handle(Context& context, StopRole stop);
   void wake(Context& context);
@@ -45,14 +53,20 @@ class Machine {
  private:
   [[nodiscard]] std::vector<Proxy<SlotProtocol>> slots_of(const NodeName& scheduler) const;
   void close_slots_of(Context& context, const std::optional<NodeName>& scheduler) const;
+  [[nodiscard]] std::string reason_to_refuse() const;
+  void resume_if_drained(Context& context);
   void advertise(Context& context);
   void renew_leases(Context& context);
 
   std::shared_ptr<const SlotPolicy> policy_;
   Ledger ledger_;
+  Lookout lookout_;
+  RuleReader rules_{policy_->rules};
+  std::set<PolicyRule> logged_rules_;
   Sessions sessions_;
   std::optional<LinkId> manager_;
   Instant next_activity_report_;
+  bool resumes_when_drained_ = false;
   bool stopping_ = false;
 };
 

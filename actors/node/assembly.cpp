@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "actors/node/confinement.hpp"
+#include "actors/node/inventory.hpp"
 #include "actors/node/premises.hpp"
 #include "actors/node/tools.hpp"
 #include "runtime/link/tcp.hpp"
@@ -44,21 +46,25 @@ Result<MachineSetup> machine_setup(const ExecuteConfig& config, const platform::
   description.set("FileSystemDomain"_attr, host.file_system_domain);
   description.set("DetectedCpus"_attr, detected.cpus);
   description.set("DetectedMemory"_attr, detected.memory_mib);
+  Resources total{config.cpus.value_or(detected.cpus), config.memory_mib.value_or(detected.memory_mib),
+                  config.disk_kib.value_or(detected.disk_kib)};
+  auto devices = take_inventory(config, total, description);
+  if (!devices) return fail(devices.error());
   description.update(config.attributes);
-  description.set("Start"_attr, config.start);
   const std::uint64_t now = microseconds_now();
-  return MachineSetup{
-      .policy = {.sandboxes = sandboxes,
-                 .file_system_domain = host.file_system_domain,
-                 .node_account = own_account(),
-                 .first_slot_uid = config.first_slot_uid,
-                 .max_vacate_time = config.max_vacate_time,
-                 .tools = std::move(*tools)},
-      .total = {config.cpus.value_or(detected.cpus), config.memory_mib.value_or(detected.memory_mib),
-                config.disk_kib.value_or(detected.disk_kib)},
-      .description = std::move(description),
-      .last_session = now,
-      .started_at = static_cast<UnixSeconds>(now / 1'000'000)};
+  return MachineSetup{.policy = {.sandboxes = sandboxes,
+                                 .file_system_domain = host.file_system_domain,
+                                 .node_account = own_account(),
+                                 .first_slot_uid = config.first_slot_uid,
+                                 .max_vacate_time = config.max_vacate_time,
+                                 .tools = std::move(*tools),
+                                 .confinement = config.confinement,
+                                 .rules = config.policy},
+                      .total = std::move(total),
+                      .description = std::move(description),
+                      .last_session = now,
+                      .started_at = static_cast<UnixSeconds>(now / 1'000'000),
+                      .devices = std::move(*devices)};
 }
 
 /// Whom the node serves is decided by the credentials of each connection.
@@ -66,6 +72,16 @@ Result<Descriptor> listen_to_all(const std::filesystem::path& path) {
   auto socket = platform::listen_unix(path);
   if (socket) ::chmod(path.c_str(), 0666);
   return socket;
+}
+
+TransferQueueSetup transfer_queue_setup(const SubmitConfig& config) {
+  TransferQueueSetup setup{.max_transfers = config.max_transfers.value,
+                           .max_transfers_set_at = config.max_transfers.set_at};
+  if (config.transfer_bandwidth) {
+    setup.bytes_per_second = config.transfer_bandwidth->value;
+    setup.bandwidth_set_at = config.transfer_bandwidth->set_at;
+  }
+  return setup;
 }
 
 Result<> open_sockets(Assembly& parts, const Home& home, const NodeConfig& config) {
@@ -97,6 +113,9 @@ Result<> add_execute_role(Assembly& parts, const Home& home, const NodeConfig& c
       std::min(detected.disk_kib, static_cast<std::int64_t>(parts.node.input_cache.max_bytes / 1024));
   auto machine = machine_setup(config.execute, host, detected, *sandboxes, program->parent_path());
   if (!machine) return fail(machine.error());
+  prepare_confinement(config.execute.confinement, *parts.launcher, machine->description);
+  machine->readings =
+      parts.sensor.emplace(home.folder() / "activity").read({Instant::clock::now(), machine->started_at}, {});
   const Resources& total = parts.node.execute.emplace(std::move(*machine)).total;
   parts.description += fmt::format("; {} cpus, {} MB", total.cpus, total.memory_mib);
   return {};
@@ -145,7 +164,7 @@ Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeCo
     parts.archive = std::move(*archive);
     auto spool = prepare_spool(home, config.submit, identity->fingerprint(), recovered->queue);
     if (!spool) return fail(spool.error());
-    parts.node.transfer_queue = {config.submit.max_transfers, config.submit.transfer_bandwidth};
+    parts.node.transfer_queue = transfer_queue_setup(config.submit);
     parts.node.submit = {.file_system_domain = host.file_system_domain,
                          .arch = host.arch,
                          .opsys = host.opsys,
@@ -161,7 +180,10 @@ Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeCo
                            .seed = random_bytes(key_bytes),
                            .invitations = std::move(recovered->invitations),
                            .members = std::move(recovered->members)},
-                          {.fingerprint = identity->fingerprint(), .last_claim = {microseconds_now()}}};
+                          {.fingerprint = identity->fingerprint(),
+                           .last_claim = {microseconds_now()},
+                           .fair_share = config.fair_share,
+                           .usage = std::move(recovered->usage)}};
   }
   return parts;
 }

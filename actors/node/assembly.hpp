@@ -4,6 +4,7 @@
 #include "actors/node/settings.hpp"
 #include "runtime/link/gateway.hpp"
 #include "runtime/process/launcher.hpp"
+#include "runtime/sensor/sensor.hpp"
 #include "runtime/store/database.hpp"
 
 namespace kettle {
@@ -20,6 +21,7 @@ struct Assembly {
   std::optional<Database> archive;
   /// With the execute role. Its mailbox is still to be set.
   std::optional<LauncherSetup> launcher;
+  std::optional<Sensor> sensor;
   GatewaySetup gateway;
   NodeSetup node;
   /// The roles, resources and address, for people.

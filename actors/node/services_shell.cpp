@@ -24,6 +24,7 @@ void spawn_services(caf::actor_system& system, PostOffice& office, Assembly& par
     parts.launcher->mailbox = &office;
     on_own_thread(Launcher(*parts.launcher));
   }
+  if (parts.sensor) on_own_thread(std::move(*parts.sensor));
   const std::uint64_t disks = parts.launcher  ? disk_threads + janitor_threads
                               : parts.archive ? disk_threads
                                               : 0;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "actors/slot/toolset.hpp"
+#include "config/machine_config.hpp"
 #include "messages/job.hpp"
 #include "messages/slot.hpp"
 
@@ -18,6 +19,8 @@ struct SlotPolicy {
   std::uint32_t first_slot_uid = 0;
   Duration max_vacate_time{};
   Toolset tools;
+  Confinement confinement;
+  MachinePolicy rules;
 };
 
 struct SlotSetup {
@@ -29,9 +32,10 @@ struct SlotSetup {
   LinkId control;
   LinkId transfers;
   classad::Ad ad;
-  /// The partitionable slot as the claim found it. Each job must still match that.
+  /// The partitionable slot as the claim found it. Each job must still match that, in present conditions.
   classad::Ad matched_against;
   Instant lease_ends;
+  Conditions conditions;
 };
 
 /// An attempt, and the job actor that sent it.

@@ -12,8 +12,6 @@ constexpr Proxy<MachineProtocol> machine;
 constexpr std::uint64_t most_turns_ahead = 256;
 /// A slot that is this far ahead of the removal of its sandboxes waits for the disk to catch up.
 constexpr std::size_t most_removals = 64;
-/// A node that is going down cannot give a job its usual time.
-constexpr Duration shutdown_grace = std::chrono::seconds(5);
 
 }  // namespace
 
@@ -62,53 +60,53 @@ void Slot::handle(Context& context, ExtendClaim extension) {
   if (run_) context.send(launcher, ExtendLease{setup_.lease_ends});
 }
 
+void Slot::handle(Context& context, const ConditionsSeen& seen) {
+  setup_.conditions = seen.conditions;
+  warden_.conditions_changed();
+  advance(context);
+}
+
+void Slot::handle(Context& context, DrainSlot drain) {
+  warden_.drain(context, std::move(drain), run_ ? &*run_ : nullptr);
+  advance(context);
+}
+
+void Slot::handle(Context& context, PreemptSlot preempt) {
+  warden_.preempt(std::move(preempt.reason));
+  advance(context);
+}
+
 void Slot::handle(Context& context, VacateSlot /*vacate*/) {
-  if (mode_ != Mode::open) return;
-  mode_ = Mode::vacating;
-  const Duration grace = std::min(shutdown_grace, setup_.policy->max_vacate_time);
-  if (run_) run_->stop(context, StopCause::vacate, grace, "its machine is going down");
+  warden_.shut_down(context, run_ ? &*run_ : nullptr);
   advance(context);
 }
 
 void Slot::handle(Context& context, CloseSlot /*close*/) {
-  mode_ = Mode::closing;
+  closing_ = true;
   if (run_) run_->abandon(context);
   advance(context);
 }
 
 void Slot::advance(Context& context) {
+  if (run_ && !run_->is_over() && !closing_) warden_.watch(context, *run_);
   if (run_) run_->wake(context);
   if (run_ && run_->is_over()) conclude(context);
-  if (mode_ == Mode::closing && !run_) return close(context);
+  if (closing_ && !run_) return close(context);
   while (!run_ && removals_ < most_removals && waiting_.contains(next_turn_)) {
     auto assignment = std::move(waiting_.extract(next_turn_).mapped());
     next_turn_ = next_turn_.next();
     if (assignment) begin(context, std::move(*assignment));
   }
-  if (run_) {
-    hand_back_overdue(context);
-  } else if (std::exchange(shown_busy_, false)) {
-    context.send(machine, SlotActivity{setup_.claim});
-  }
-}
-
-std::optional<std::string> Slot::objection_to(const Context& context, const RunAttempt& attempt) const {
-  if (mode_ != Mode::open) return "the machine is going down";
-  if (context.now().steady >= setup_.lease_ends) return "the claim's lease has run out";
-  if (!accept_each_other(attempt.ad, setup_.matched_against, {.now = context.now().wall})) {
-    return "the job and the machine no longer match";
-  }
-  return std::nullopt;
+  run_ ? hand_back_overdue(context) : warden_.fall_idle(context);
 }
 
 void Slot::begin(Context& context, Assignment assignment) {
-  if (auto objection = objection_to(context, assignment.order)) {
-    return report(context, assignment, SlotRefused{std::move(*objection)});
-  }
-  const JobId job = assignment.order.job;
+  auto objection = context.now().steady >= setup_.lease_ends
+                       ? "the claim's lease has run out"
+                       : warden_.objection_to(context, assignment.order.ad);
+  if (objection) return report(context, assignment, SlotRefused{std::move(*objection)});
+  warden_.job_begins(context, assignment.order.job);
   run_.emplace(context, setup_, std::move(assignment)).wake(context);
-  context.send(machine, SlotActivity{setup_.claim, job});
-  shown_busy_ = true;
 }
 
 void Slot::conclude(Context& context) {
@@ -141,8 +139,7 @@ void Slot::hand_back_overdue(Context& context) {
 }
 
 void Slot::report(Context& context, const Assignment& assignment, AttemptEnd end) const {
-  if (mode_ != Mode::closing)
-    context.send(assignment.job, AttemptEnded{assignment.order.attempt, std::move(end)});
+  if (!closing_) context.send(assignment.job, AttemptEnded{assignment.order.attempt, std::move(end)});
 }
 
 void Slot::discard(Context& context, const Finished& finished) {
@@ -160,11 +157,11 @@ void Slot::handle(Context& context, SandboxRemoved /*removed*/) {
 }
 
 bool Slot::is_from_claimant(const Context& context) const {
-  return context.origin().sender.link == setup_.control && mode_ != Mode::closing;
+  return context.origin().sender.link == setup_.control && !closing_;
 }
 
 bool Slot::is_from_running_job(const Context& context) const {
-  return run_ && mode_ != Mode::closing && context.origin().as<JobProtocol>() == run_->assignment().job;
+  return run_ && !closing_ && context.origin().as<JobProtocol>() == run_->assignment().job;
 }
 
 }  // namespace kettle

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "actors/slot/run.hpp"
+#include "actors/slot/warden.hpp"
 
 namespace kettle {
 
@@ -12,8 +13,8 @@ namespace kettle {
 class Slot {
  public:
   using Protocol = SlotProtocol;
-  using Replies = TypeList<SandboxMade, FilesReceived, FilesStamped, ProcessStarted, ProcessPaused,
-                           ProcessEnded, LaunchFailed, SandboxRemoved, TailData, Error>;
+  using Replies = TypeList<SandboxMade, FilesReceived, FilesStamped, ProcessStarted, ProcessSampled,
+                           ProcessPaused, ProcessEnded, LaunchFailed, SandboxRemoved, TailData, Error>;
 
   /// Attempts that wait behind a job which has run this long are handed back, to run somewhere else.
   static constexpr Duration longest_wait = std::chrono::milliseconds(250);
@@ -35,6 +36,9 @@ class Slot {
   // From the machine.
   void handle(Context& context, Chirp chirp);
   void handle(Context& context, ExtendClaim extension);
+  void handle(Context& context, const ConditionsSeen& seen);
+  void handle(Context& context, DrainSlot drain);
+  void handle(Context& context, PreemptSlot preempt);
   void handle(Context& context, VacateSlot vacate);
   void handle(Context& context, CloseSlot close);
 
@@ -43,6 +47,7 @@ class Slot {
   void handle(Context& context, FilesReceived received) { pass(context, std::move(received)); }
   void handle(Context& context, FilesStamped stamped) { pass(context, std::move(stamped)); }
   void handle(Context& context, ProcessStarted started) { pass(context, started); }
+  void handle(Context& context, const ProcessSampled& sampled) { pass(context, sampled); }
   void handle(Context& context, ProcessPaused paused) { pass(context, paused); }
   void handle(Context& context, const ProcessEnded& ended) { pass(context, ended); }
   void handle(Context& context, const LaunchFailed& failure) { pass(context, failure); }
@@ -58,8 +63,6 @@ class Slot {
     Proxy<FileSenderProtocol> outputs;
   };
 
-  enum class Mode : std::uint8_t { open, vacating, closing };
-
   template <class Message>
   void pass(Context& context, Message message) {
     if (run_) run_->handle(context, std::move(message));
@@ -73,8 +76,6 @@ class Slot {
 
   [[nodiscard]] bool is_from_claimant(const Context& context) const;
   [[nodiscard]] bool is_from_running_job(const Context& context) const;
-  [[nodiscard]] std::optional<std::string> objection_to(const Context& context,
-                                                        const RunAttempt& attempt) const;
 
   /// Does whatever has become due: ends the run that is over, begins the next, or closes the slot.
   void advance(Context& context);
@@ -87,14 +88,14 @@ class Slot {
   void remove_sandbox(Context& context, const std::filesystem::path& sandbox, Proxy<DiskProtocol> disk);
 
   SlotSetup setup_;
-  Mode mode_ = Mode::open;
+  Warden warden_{setup_};
   Turn next_turn_;
   /// An empty entry is a turn that was handed back, and is to be passed over.
   std::map<Turn, std::optional<Assignment>> waiting_;
   std::optional<Run> run_;
   std::map<Turn, Finished> finished_;
   std::size_t removals_ = 0;
-  bool shown_busy_ = false;
+  bool closing_ = false;
 };
 
 }  // namespace kettle

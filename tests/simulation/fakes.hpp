@@ -8,59 +8,13 @@
 #include "messages/node.hpp"
 #include "runtime/files/protocol.hpp"
 #include "runtime/process/protocol.hpp"
+#include "runtime/sensor/protocol.hpp"
 #include "runtime/store/recovered.hpp"
+#include "tests/simulation/fake_launcher.hpp"
+#include "tests/simulation/fake_store.hpp"
 #include "tests/simulation/process.hpp"
 
 namespace kettle::simulation {
-
-/// A node's disk, which outlives its crashes.
-struct Durable {
-  std::map<ClusterId, AddCluster> clusters;
-  std::map<JobId, StoredJobs> queue;
-  std::map<JobId, classad::Ad> history;
-  std::vector<JobEvent> events;
-  Recovered pool;
-  /// The outputs that have been placed, and the sandboxes that exist.
-  std::set<std::string> outputs;
-  std::set<std::string> sandboxes;
-  /// The checkpoints that are whole, and what has come of streams.
-  std::set<std::string> spool;
-  std::map<std::string, std::string> streams;
-  bool scratch_is_full = false;
-
-  void apply(const Change& change);
-  [[nodiscard]] Recovered recover() const;
-};
-
-/// The jobs' processes, on every machine.
-struct Processes {
-  /// Where each runs, by its job's id.
-  std::map<JobId, std::string> running;
-  /// Every start, in order.
-  std::vector<JobId> started;
-  std::map<JobId, std::uint32_t> checkpoints;
-  std::function<void(JobId, const std::string& host)> on_start;
-};
-
-class FakeStore {
- public:
-  using Protocol = StoreProtocol;
-
-  FakeStore(Timeline& timeline, Durable& durable) : timeline_(timeline), durable_(durable) {}
-  void handle(Context& context, Commit commit);
-  void wake(Context& context);
-
- private:
-  Timeline& timeline_;
-  Durable& durable_;
-  std::vector<std::pair<Origin, Commit>> waiting_;
-};
-
-struct FakeArchive {
-  using Protocol = kettle::Protocol<ActorKind::archive, FromThisNode<LookUpToken>>;
-  void handle(Context& context, const LookUpToken& request) const;
-  const Durable& durable;
-};
 
 struct FakeLogWriter {
   using Protocol = kettle::Protocol<ActorKind::log_writer, FromThisNode<WriteEvents>>;
@@ -91,40 +45,15 @@ class FakeDisk {
   std::map<Address, WritePlan> writes_;
 };
 
-/// A job's arguments are its cluster, its proc, how many milliseconds it runs, and its exit code. A fifth is
-/// the number of times that it first exits with 85, counted over all its attempts.
-class FakeLauncher {
- public:
-  using Protocol = LauncherProtocol;
+struct FakeSensor {
+  using Protocol = SensorProtocol;
+  void handle(Context& context, ReadSensors /*request*/) const {
+    ++times_read;
+    context.reply(readings);
+  }
 
-  FakeLauncher(Processes& processes, std::string host) : processes_(processes), host_(std::move(host)) {}
-  FakeLauncher(const FakeLauncher&) = delete;
-  FakeLauncher& operator=(const FakeLauncher&) = delete;
-  /// As keepers do when their node dies.
-  ~FakeLauncher();
-
-  void handle(Context& context, const Launch& launch);
-  void handle(Context& context, StopProcess stop);
-  void handle(Context& context, PauseProcess pause);
-  void handle(Context& context, ExtendLease extension);
-  void handle(Context& context, DismissKeeper dismiss);
-  void wake(Context& context);
-
- private:
-  struct Running {
-    JobId job;
-    Instant began;
-    Instant ends;
-    Instant lease_ends;
-    std::int32_t exit_code = 0;
-    bool stopped = false;
-    /// While it is paused: how long it has still to run.
-    std::optional<Duration> left;
-  };
-
-  Processes& processes_;
-  std::string host_;
-  std::map<Address, Running> running_;
+  const Readings& readings;
+  std::uint64_t& times_read;
 };
 
 struct FakeHost {

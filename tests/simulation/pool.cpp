@@ -37,6 +37,7 @@ NodeSetup setup_for(const SimulatedNode& node, const GatewaySetup& gateway, cons
                       recovered.invitations,
                       recovered.members},
                      {{}, gateway.identity.fingerprint(), {unique}}};
+    setup.manager->negotiator.usage = recovered.usage;
   }
   if (has_any(node.roles, Roles::submit)) {
     setup.submit = {
@@ -45,13 +46,19 @@ NodeSetup setup_for(const SimulatedNode& node, const GatewaySetup& gateway, cons
     setup.transfer_queue = node.transfer_queue;
   }
   if (has_any(node.roles, Roles::execute)) {
-    setup.execute = {{.sandboxes = "/scratch", .file_system_domain = node.host, .max_vacate_time = 10s},
+    setup.execute = {{.sandboxes = "/scratch",
+                      .file_system_domain = node.host,
+                      .max_vacate_time = 10s,
+                      .rules = node.rules},
                      {node.cpus, 16384, 1 << 30},
                      node.description,
                      {},
                      unique,
-                     now.wall};
+                     now.wall,
+                     {},
+                     node.readings};
   }
+  if (node.adjust) node.adjust(setup);
   return setup;
 }
 
@@ -80,13 +87,14 @@ Pool::~Pool() {
 }
 
 SimulatedNode& Pool::add(const std::string& host, Roles roles, std::int64_t cpus,
-                         std::string_view start_policy) {
+                         std::string_view start_policy, std::function<void(NodeSetup&)> adjust) {
   SimulatedNode& node = nodes.emplace_back(SimulatedNode{host, roles, cpus});
+  node.adjust = std::move(adjust);
   node.description.set("Arch"_attr, "X86_64");
   node.description.set("OpSys"_attr, "LINUX");
   node.description.set("HasSelfCheckpointTransfers"_attr, true);
   node.description.set("FileSystemDomain"_attr, host);
-  node.description.set("Start"_attr, classad::parse(start_policy).value());
+  node.rules.start.value = classad::parse(start_policy).value();
   if (!has_any(roles, Roles::manager)) {
     node.invitation = parse_invitation(call(nodes.front(), Invite{roles}, "root").value().invitation).value();
   }
@@ -111,6 +119,8 @@ void Pool::start(SimulatedNode& node) {
   process.add({ActorKind::archive}, std::make_shared<FakeArchive>(FakeArchive{node.durable}));
   process.add({ActorKind::log_writer}, std::make_shared<FakeLogWriter>());
   process.add({ActorKind::launcher}, std::make_shared<FakeLauncher>(processes, node.host));
+  process.add({ActorKind::sensor},
+              std::make_shared<FakeSensor>(FakeSensor{node.readings, node.times_sensed}));
   for (Instance disk; disk.value < disk_threads + janitor_threads; disk = disk.next()) {
     process.add({ActorKind::disk, {}, disk}, std::make_shared<FakeDisk>(node.durable));
   }

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "actors/transfer/queue.hpp"
+#include "actors/node/node.hpp"
 #include "config/invitation.hpp"
 #include "messages/collector.hpp"
 #include "messages/registrar.hpp"
@@ -16,7 +16,13 @@ struct SimulatedNode {
   Roles roles = Roles::none;
   std::int64_t cpus = 0;
   classad::Ad description;
+  MachinePolicy rules;
+  /// What its sensor finds, and how often that has been read.
+  Readings readings;
+  std::uint64_t times_sensed = 0;
   std::optional<InvitationLine> invitation;
+  /// Changes how it is set up, at each start.
+  std::function<void(NodeSetup&)> adjust;
   Durable durable;
   /// It takes effect at the next start.
   TransferQueueSetup transfer_queue{32};
@@ -40,7 +46,7 @@ class Pool {
 
   /// Returns once it is ready. `start` is its machine's policy.
   SimulatedNode& add(const std::string& host, Roles roles, std::int64_t cpus = 0,
-                     std::string_view start = "true");
+                     std::string_view start = "true", std::function<void(NodeSetup&)> adjust = nullptr);
   /// Starts a node that is down, without waiting.
   void start(SimulatedNode& node);
   static void crash(SimulatedNode& node);

@@ -13,6 +13,7 @@ void Process::post(Letter letter) {
     return post(
         {{ActorKind::gateway}, {}, SendFrame{letter.to.link, pack_frame(header, letter.message).value()}});
   }
+  if (observe) observe(letter);
   enqueue(letter.to, std::move(letter.from),
           [this, message = std::move(letter.message)](Context& context) mutable {
             actors_.at(context.self()).handle(context, message);

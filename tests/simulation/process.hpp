@@ -45,6 +45,9 @@ class Process : public std::enable_shared_from_this<Process> {
   void enqueue(const Address& address, Origin origin, std::function<void(Context&)> step);
   [[nodiscard]] std::size_t count(ActorKind kind) const;
 
+  /// If set, it is shown every letter to an actor of this node.
+  std::function<void(const Letter&)> observe;
+
  private:
   struct Actor {
     std::function<void(Context&, std::any&)> handle;

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "actors/machine/rules.hpp"
+#include "actors/slot/run.hpp"
+
+namespace kettle {
+
+/// Applies the machine's wishes to a slot's jobs: whether the next may start, and when the one that runs is
+/// suspended, retired, vacated or killed.
+class Warden {
+ public:
+  /// It keeps the slot's ads up to date.
+  explicit Warden(SlotSetup& slot);
+
+  /// These take effect at the next `watch`.
+  void conditions_changed();
+  void preempt(std::string reason);
+
+  /// `run` is null while the slot is idle.
+  void drain(Context& context, DrainSlot order, Run* run);
+  void shut_down(Context& context, Run* run);
+
+  [[nodiscard]] std::optional<std::string> objection_to(Context& context, const classad::Ad& job);
+  void job_begins(Context& context, JobId job);
+  /// Call it whenever anything has happened to the slot. It costs next to nothing while no rule is due.
+  void watch(Context& context, Run& run);
+  void fall_idle(Context& context);
+
+ private:
+  void apply_rules(Context& context, Run& run);
+  void retire(Context& context, Run& run);
+  void vacate(Context& context, Run& run, Duration grace);
+  void hurry(Context& context, Run& run);
+  [[nodiscard]] Duration retirement_left(Context& context, const classad::Ad& job);
+  [[nodiscard]] Activity activity_of(const Run& run) const;
+  [[nodiscard]] bool is_draining() const { return drain_.manner != DrainManner::cancel; }
+  [[nodiscard]] const std::string& reason() const { return preempted_ ? *preempted_ : drain_.reason; }
+  void enter(Context& context, Activity activity);
+  /// Brings the attributes that rules read up to date, at most once a second.
+  void refresh_conditions(UnixSeconds now);
+  [[nodiscard]] classad::Ad present_ad(const Context& context);
+
+  SlotSetup& slot_;
+  const MachinePolicy& policy_;
+  RuleReader rules_;
+  std::optional<UnixSeconds> refreshed_at_;
+  Occupation occupation_;
+
+  DrainSlot drain_{DrainManner::cancel};
+  /// Why the claim is to end, whatever becomes of the draining.
+  std::optional<std::string> preempted_;
+
+  // Of the job that runs.
+  bool rules_are_due_ = false;
+  bool is_suspended_ = false;
+  /// Its start, put off by the time that it has spent suspended.
+  Instant running_since_;
+  Instant entered_activity_;
+};
+
+}  // namespace kettle

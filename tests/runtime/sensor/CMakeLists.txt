@@ -1,0 +1,1 @@
+kettle_test(sensor_test SOURCES *.cpp USES kettle_sensor)
