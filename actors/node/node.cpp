@@ -34,6 +34,7 @@ void Node::start(Context& context) {
     return dial(context);
   }
   setup_.manager->registrar.node = setup_.manager->negotiator.node = setup_.wanted_name;
+  setup_.manager->negotiator.members = setup_.manager->registrar.members;
   context.spawn_only<RegistrarProtocol>(std::move(setup_.manager->registrar));
   context.spawn_only<NegotiatorProtocol>(setup_.manager->negotiator);
   context.spawn_only<CollectorProtocol>(CollectorSetup{setup_.wanted_name});
@@ -129,10 +130,13 @@ void Node::report_ready(Context& context, std::string note) {
 
 void Node::handle(Context& context, StopNode /*stop*/) {
   if (roles_stopping_) return;
-  roles_stopping_ = name_ ? int{has_any(roles_, Roles::submit)} + int{has_any(roles_, Roles::execute)} : 0;
+  const int roles = int{setup_.manager.has_value()} + int{has_any(roles_, Roles::submit)} +
+                    int{has_any(roles_, Roles::execute)};
+  roles_stopping_ = name_ ? roles : 0;
   // The scheduler hears first, so that it hands out no more of what the machine gives back.
   context.send(Proxy<SchedulerProtocol>{}, StopRole{});
   context.send(Proxy<MachineProtocol>{}, StopRole{});
+  context.send(Proxy<NegotiatorProtocol>{}, StopRole{});
   if (roles_stopping_ == 0) context.send(host, NodeStopped{});
 }
 
