@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "messages/chirp.hpp"
+#include "messages/run_profile.hpp"
 #include "messages/scheduler_requests.hpp"
 
 namespace kettle {
@@ -30,6 +31,15 @@ struct AttemptPaused {
   bool paused = false;
   std::uint32_t process_count = 0;
   KETTLE_MESSAGE(AttemptPaused, attempt, paused, process_count)
+};
+
+/// From the slot, ever more seldom while the job runs: what it has used so far. There is no reply, and one
+/// that is no later than the last is ignored.
+struct AttemptMeasured {
+  AttemptNumber attempt;
+  Usage usage;
+  RunProfile profile;
+  KETTLE_MESSAGE(AttemptMeasured, attempt, usage, profile)
 };
 
 /// From the slot: the job has saved its state, and none of its processes is running.
@@ -78,7 +88,8 @@ struct CouldNotStart {
 struct Interrupted {
   std::string reason;
   Usage usage;
-  KETTLE_MESSAGE(Interrupted, reason, usage)
+  std::optional<RunProfile> profile;
+  KETTLE_MESSAGE(Interrupted, reason, usage, profile)
 };
 
 struct Exited {
@@ -89,9 +100,10 @@ struct Exited {
   std::optional<Instance> outputs;
   /// The class of the exception that ended a Java job, if one did.
   std::string exception;
-  /// Set if an output could not be sent to its URL, or a checkpoint could not be kept.
+  /// Set if it ran out of memory, an output could not be sent to its URL, or a checkpoint could not be kept.
   std::optional<Hold> failure;
-  KETTLE_MESSAGE(Exited, exit, usage, input_bytes, outputs, exception, failure)
+  std::optional<RunProfile> profile;
+  KETTLE_MESSAGE(Exited, exit, usage, input_bytes, outputs, exception, failure, profile)
 };
 
 /// One that only a later version knows reads as `std::monostate`, and counts as an interruption.
@@ -134,10 +146,11 @@ struct RecallAttempt {};
 /// From the scheduler, which has lost the slot's link and wants no `AttemptOver`.
 struct SlotLost {};
 
-using JobProtocol = Protocol<ActorKind::job,  //
-                             From<Roles::execute, AttemptStaging, AttemptStarted, AttemptPaused,
-                                  CheckpointOffered, OutputStreamed, JobChirped, AttemptEnded, OutputPeeked>,
-                             FromThisNode<EndAttempt, SuspendAttempt, ProgressCommitted, ChirpAnswered,
-                                          RecallAttempt, SlotLost, EditJobs, TailJob>>;
+using JobProtocol =
+    Protocol<ActorKind::job,  //
+             From<Roles::execute, AttemptStaging, AttemptStarted, AttemptPaused, AttemptMeasured,
+                  CheckpointOffered, OutputStreamed, JobChirped, AttemptEnded, OutputPeeked>,
+             FromThisNode<EndAttempt, SuspendAttempt, ProgressCommitted, ChirpAnswered, RecallAttempt,
+                          SlotLost, EditJobs, TailJob>>;
 
 }  // namespace kettle

@@ -30,6 +30,7 @@ enum class HoldCode : std::int32_t {
   input_transfer = 13,
   bad_initial_folder = 14,
   submitted_on_hold = 15,
+  out_of_resources = 34,
   job_duration = 46,
   execute_duration = 47,
 };

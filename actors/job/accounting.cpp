@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
+#include "actors/job/profile_record.hpp"
 #include "actors/transfer/job_files.hpp"
 
 namespace kettle {
@@ -20,9 +19,6 @@ void add_seconds(Ad& changes, const Ad& job, Name total, double seconds) {
   changes.set(total, classad::real_of(total, job).value_or(0) + seconds);
 }
 
-/// Finer than this is noise, and makes the ad hard to read.
-double to_milliseconds(double seconds) { return std::round(seconds * 1000) / 1000; }
-
 }  // namespace
 
 Ad record_start(const Ad& job, UnixSeconds now) {
@@ -35,7 +31,7 @@ Ad record_start(const Ad& job, UnixSeconds now) {
   return changes;
 }
 
-Ad record_place(const Ad& slot, UnixSeconds now) {
+Ad record_place(const Ad& job, const Ad& slot, UnixSeconds now) {
   Ad changes;
   changes.set("JobCurrentStartDate"_attr, now);
   changes.set("RemoteHost"_attr, classad::string_of("Name"_attr, slot).value_or(""));
@@ -43,21 +39,23 @@ Ad record_place(const Ad& slot, UnixSeconds now) {
   changes.set("CpusProvisioned"_attr, given.cpus);
   changes.set("MemoryProvisioned"_attr, given.memory_mib);
   changes.set("DiskProvisioned"_attr, given.disk_kib);
+  for (const auto& [name, amount] : given.others) {
+    if (const auto attribute = Name::from_input(name + "Provisioned")) changes.set(*attribute, amount);
+  }
+  if (const auto gpus = classad::string_of("AssignedGPUs"_attr, slot))
+    changes.set("AssignedGPUs"_attr, *gpus);
+  forget_profile(job, changes);
   return changes;
 }
 
-Ad record_usage(const Ad& job, const Usage& usage) {
-  Ad changes;
-  add_seconds(changes, job, "RemoteWallClockTime"_attr, to_milliseconds(usage.wall_seconds));
-  changes.set("RemoteUserCpu"_attr, to_milliseconds(usage.user_seconds));
-  changes.set("RemoteSysCpu"_attr, to_milliseconds(usage.system_seconds));
-  changes.set("ResidentSetSize"_attr, usage.peak_memory_kib);
-  changes.set("MemoryUsage"_attr, (usage.peak_memory_kib + 1023) / 1024);
+Ad record_usage(const Ad& job, const Usage& usage, const std::optional<RunProfile>& profile) {
+  Ad changes = record_measures(job, usage, profile);
+  add_seconds(changes, job, "RemoteWallClockTime"_attr, rounded(usage.wall_seconds));
   return changes;
 }
 
 Ad record_exit(const Ad& job, const Exited& exited, std::uint64_t output_bytes) {
-  Ad changes = record_usage(job, exited.usage);
+  Ad changes = record_usage(job, exited.usage, exited.profile);
   count_one_more(changes, job, "NumJobCompletions"_attr);
   changes.set("BytesSent"_attr, static_cast<double>(exited.input_bytes));
   changes.set("BytesRecvd"_attr, static_cast<double>(output_bytes));

@@ -7,9 +7,10 @@
 namespace kettle {
 
 /// Each of these returns only what changes.
-classad::Ad record_place(const classad::Ad& slot, UnixSeconds now);
+classad::Ad record_place(const classad::Ad& job, const classad::Ad& slot, UnixSeconds now);
 classad::Ad record_start(const classad::Ad& job, UnixSeconds now);
-classad::Ad record_usage(const classad::Ad& job, const Usage& usage);
+classad::Ad record_usage(const classad::Ad& job, const Usage& usage,
+                         const std::optional<RunProfile>& profile);
 classad::Ad record_exit(const classad::Ad& job, const Exited& exited, std::uint64_t output_bytes);
 
 /// Applies `OnExitHold` and then `OnExitRemove` to an ad that has its exit recorded.

@@ -1,6 +1,8 @@
 #include "actors/job/job.hpp"
 
 #include "actors/job/accounting.hpp"
+#include "actors/job/memory_retries.hpp"
+#include "actors/job/profile_record.hpp"
 #include "runtime/log.hpp"
 
 namespace kettle {
@@ -27,7 +29,7 @@ void Job::handle(Context& context, AttemptStaging staging) {
   if (!is_from_slot(context, staging.attempt) || !std::holds_alternative<Sent>(stage_)) return;
   stage_ = Staging{};
   limits_.began = context.now().steady;
-  classad::Ad changes = record_place(*setup_.slot_ad, context.now().wall);
+  classad::Ad changes = record_place(ad_, *setup_.slot_ad, context.now().wall);
   changes.set("TransferringInput"_attr, true);
   progress(context, {.changes = std::move(changes), .status = JobStatus::running});
   wake(context);
@@ -43,7 +45,7 @@ void Job::handle(Context& context, AttemptStarted started) {
   if (was_staging) {
     changes.set("TransferringInput"_attr, false);
   } else {
-    changes.update(record_place(*setup_.slot_ad, context.now().wall));
+    changes.update(record_place(ad_, *setup_.slot_ad, context.now().wall));
   }
   JobExecuting event{setup_.machine, classad::string_of("Name"_attr, *setup_.slot_ad).value_or("")};
   progress(context, {.changes = std::move(changes), .status = JobStatus::running, .event = std::move(event)});
@@ -59,6 +61,14 @@ void Job::handle(Context& context, AttemptPaused paused) {
             .event = paused.paused ? EventDetail(JobSuspended{paused.process_count}) : JobContinued{}});
 }
 
+void Job::handle(Context& context, const AttemptMeasured& measured) {
+  auto* running = std::get_if<Running>(&stage_);
+  if (!is_from_slot(context, measured.attempt) || running == nullptr) return;
+  if (!(measured.usage.wall_seconds > running->measured_seconds)) return;
+  running->measured_seconds = measured.usage.wall_seconds;
+  progress(context, {.changes = record_measures(ad_, measured.usage, measured.profile)});
+}
+
 void Job::handle(Context& context, JobChirped chirped) {
   if (!is_from_slot(context, chirped.attempt) || std::exchange(chirping_, true)) return;
   context.send(scheduler, AttemptChirped{setup_.attempt.job, chirped.attempt, std::move(chirped.call)});
@@ -71,11 +81,12 @@ void Job::handle(Context& context, ChirpAnswered answered) {
 
 void Job::handle(Context& context, const AttemptEnded& ended) {
   if (!is_from_slot(context, ended.attempt) || has_exited()) return;
-  const auto evict = [&](const std::string& reason, const Usage& usage) {
-    report(context,
-           {.changes = std::holds_alternative<Running>(stage_) ? record_usage(ad_, usage) : classad::Ad(),
-            .verdict = JobEvicted{ending_ ? ending_->reason : reason, usage},
-            .claim_spent = true});
+  const auto evict = [&](const std::string& reason, const Usage& usage,
+                         const std::optional<RunProfile>& profile = {}) {
+    report(context, {.changes = std::holds_alternative<Running>(stage_) ? record_usage(ad_, usage, profile)
+                                                                        : classad::Ad(),
+                     .verdict = JobEvicted{ending_ ? ending_->reason : reason, usage},
+                     .claim_spent = true});
   };
   std::visit(Overloaded{
                  [&](std::monostate) { evict("it ended in a way that this version does not know", {}); },
@@ -86,10 +97,24 @@ void Job::handle(Context& context, const AttemptEnded& ended) {
                    report(context, {.claim_spent = true});
                  },
                  [&](const CouldNotStart& failure) { report(context, {.verdict = JobHeld{failure.hold}}); },
-                 [&](const Interrupted& cut) { evict(cut.reason, cut.usage); },
+                 [&](const Interrupted& cut) { evict(cut.reason, cut.usage, cut.profile); },
                  [&](const Exited& exited) { fetch_outputs(context, exited); },
              },
              ended.end);
+}
+
+// The job did not end of its own accord, so this is no exit for its policy to judge or count.
+void Job::conclude_overrun(Context& context, const Exited& exited) {
+  AttemptOver over{.changes = record_usage(ad_, exited.usage, exited.profile),
+                   .verdict = JobHeld{exited.failure.value()}};
+  if (const auto more = ask_for_more_memory(ad_, *setup_.slot_ad)) {
+    over.changes.update(*more);
+    over.verdict = JobEvicted{fmt::format("it went over its {} MB of memory, and now asks for {} MB",
+                                          classad::integer_of("Memory"_attr, *setup_.slot_ad).value_or(0),
+                                          classad::integer_of("RequestMemory"_attr, *more).value_or(0)),
+                              exited.usage};
+  }
+  report(context, std::move(over));
 }
 
 void Job::handle(Context& context, EndAttempt order) {

@@ -42,6 +42,7 @@ class Job {
   void handle(Context& context, AttemptStaging staging);
   void handle(Context& context, AttemptStarted started);
   void handle(Context& context, AttemptPaused paused);
+  void handle(Context& context, const AttemptMeasured& measured);
   void handle(Context& context, CheckpointOffered offered);
   void handle(Context& context, OutputStreamed streamed);
   void handle(Context& context, JobChirped chirped);
@@ -71,6 +72,7 @@ class Job {
   struct Staging {};
   struct Running {
     bool paused = false;
+    double measured_seconds = 0;
   };
   struct Fetching {
     Exited exited;
@@ -97,6 +99,7 @@ class Job {
   void fetch_outputs(Context& context, const Exited& exited);
   void checkpoint_fetched(Context& context, const FilesReceived& received);
   void conclude_exit(Context& context, const Exited& exited, const FilesReceived& outputs);
+  void conclude_overrun(Context& context, const Exited& exited);
 
   void progress(Context& context, AttemptProgressed step);
   void show(Context& context, classad::Name activity, bool is_so);

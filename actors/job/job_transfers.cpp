@@ -124,6 +124,8 @@ void Job::handle(Context& context, const FilesReceived& received) {
 
 void Job::conclude_exit(Context& context, const Exited& exited, const FilesReceived& outputs) {
   if (exited.outputs) context.send(setup_.slot, DiscardOutputs{setup_.attempt.turn});
+  if (exited.failure && exited.failure->code == HoldCode::out_of_resources)
+    return conclude_overrun(context, exited);
   AttemptOver over{.changes = record_exit(ad_, exited, outputs.written.bytes), .was_short = is_short(exited)};
   ad_.update(over.changes);
   auto failure = exited.failure

@@ -61,7 +61,6 @@ void add_program(Container& container, const JobPlace& place) {
   }
   // Under its own path, it could hide a file of the image.
   container.program = "/.kettle" / program.filename();
-  container.mounted_program = program;
   container.mounts.push_back({program, container.program, true});
 }
 
@@ -75,6 +74,7 @@ Result<Container> container_for(ProcessSpec& spec, const JobPlace& place, const 
       .arguments = {spec.arguments.begin() + 1, spec.arguments.end()},
       .environment = std::move(spec.environment),
       .network = text_of("DockerNetworkType"_attr, place.job),
+      .gpus = text_of("AssignedGPUs"_attr, place.slot),
       .always_pull = equal_ignoring_case(text_of("DockerPullPolicy"_attr, place.job), "always"),
       .overrides_entry_point = wants("DockerOverrideEntrypoint"_attr, place.job)};
   if (!container.network.empty() && !is_word_of(container.network, "._-")) {

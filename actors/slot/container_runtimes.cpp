@@ -53,6 +53,8 @@ bool fits_a_line(std::string_view variable) {
 Result<> pass_variables(ProcessSpec& spec, const Container& container) {
   for (const std::string& variable : container.environment) {
     const std::string_view name = name_of(variable);
+    // The container has only its own GPUs, under other numbers.
+    if (name == "CUDA_VISIBLE_DEVICES" && !container.gpus.empty()) continue;
     if (!submit::is_name(name)) return refuse_variable(name, "its name is not plain");
     if (!fits_a_line(variable)) {
       return refuse_variable(name,
@@ -82,6 +84,31 @@ Result<> check_mounts(const Container& container, const JobPlace& place) {
   return {};
 }
 
+Words limit_options(const ProcessLimits& limits) {
+  Words options;
+  // An engine's shares are 1,024 where the kernel's weight is 100.
+  if (limits.cpu_weight > 0)
+    options.push_back(fmt::format("--cpu-shares={}", limits.cpu_weight * 1024 / 100));
+  if (limits.cpu_cap > 0) options.push_back(fmt::format("--cpus={}", limits.cpu_cap));
+  std::string cores;
+  for (const std::uint32_t core : limits.cores) submit::append_piece(cores, ",", std::to_string(core));
+  if (!cores.empty()) options.push_back("--cpuset-cpus=" + cores);
+  if (limits.memory_mib == 0) return options;
+  // The second counts memory and swap together, so there is no swap.
+  append(options, {fmt::format("--memory={}m", limits.memory_mib),
+                   fmt::format("--memory-swap={}m", limits.memory_mib)});
+  return options;
+}
+
+Words gpu_options(const std::string& gpus, bool is_podman) {
+  if (gpus.empty()) return {};
+  if (!is_podman) return {fmt::format("--gpus=\"device={}\"", gpus)};
+  Words options;
+  for (const std::string_view gpu : submit::split(gpus, ","))
+    options.push_back(fmt::format("--device=nvidia.com/gpu={}", gpu));
+  return options;
+}
+
 /// Sandboxes of different nodes on one machine may have the same name, but not the same path.
 std::string container_name(const std::filesystem::path& sandbox) {
   return fmt::format("kettle-{}-{:x}", sandbox.filename().native(),
@@ -107,6 +134,7 @@ Result<ProcessSpec> through_apptainer(ProcessSpec spec, const Container& contain
   // The first is the sandbox, which is mounted as the home.
   std::transform(container.mounts.begin() + 1, container.mounts.end(), std::back_inserter(words),
                  mount_option);
+  if (!container.gpus.empty()) words.emplace_back("--nv");
   if (container.always_pull) words.emplace_back("--disable-cache");
   if (!place.tools.container->jobs_have_fuse) words.emplace_back("--unsquash");
   if (container.network == "none") {
@@ -143,8 +171,7 @@ Result<ProcessSpec> through_engine(ProcessSpec spec, const Container& container,
   }
   if (auto checked = check_mounts(container, place); !checked) return fail(checked.error());
   const std::string name = container_name(place.sandbox);
-  spec.engine = {.shown_program = container.mounted_program,
-                 .cleanup = {spec.program, "rm", "--force", "--volumes", name}};
+  spec.engine = {.cleanup = {spec.program, "rm", "--force", "--volumes", name}};
   if (is_podman) spec.engine->cleanup.insert(spec.engine->cleanup.end() - 1, "--time=0");
 
   Words& words = spec.arguments;
@@ -163,6 +190,9 @@ Result<ProcessSpec> through_engine(ProcessSpec spec, const Container& container,
            fmt::format("--user={}:{}", place.account.uid, place.account.gid)};
   if (is_podman) words.emplace_back("--http-proxy=false");
   if (is_podman && !runtime.node_is_root) words.emplace_back("--userns=keep-id");
+  // They are for the job, and not for the client.
+  append(words, limit_options(std::exchange(spec.limits, {})));
+  append(words, gpu_options(container.gpus, is_podman));
   std::ranges::transform(container.mounts, std::back_inserter(words), mount_option);
   words.push_back("--workdir=" + container.view.folder.native());
   // A later line wins, so the job may name another.

@@ -22,12 +22,12 @@ struct Container {
   std::vector<Mount> mounts;
   /// Empty for the image's own.
   std::string program;
-  /// The machine's path of the program, if it has a mount of its own.
-  std::filesystem::path mounted_program;
   std::vector<std::string> arguments;
   std::vector<std::string> environment;
   /// Empty for the runtime's default.
   std::string network;
+  /// Their ids, with commas.
+  std::string gpus;
   bool always_pull = false;
   bool overrides_entry_point = false;
 };

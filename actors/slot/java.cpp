@@ -17,6 +17,8 @@ using Words = std::vector<std::string>;
 
 /// A JVM cannot start with much less.
 constexpr std::int64_t least_memory_mib = 64;
+/// Threads' stacks, compiled code and the collector get this much, or a quarter if that is more.
+constexpr std::int64_t beside_heap_mib = 96;
 constexpr std::size_t max_class_name_bytes = 512;
 
 Result<Words> own_vm_arguments(const classad::Ad& job) {
@@ -32,9 +34,10 @@ Words slot_options(const classad::Ad& slot, const Words& environment) {
   Words options{fmt::format("-XX:ActiveProcessorCount={}",
                             std::max<std::int64_t>(1, classad::integer_of("Cpus"_attr, slot).value_or(1)))};
   if (const auto memory = classad::integer_of("Memory"_attr, slot)) {
-    options.push_back(fmt::format("-XX:MaxRAM={}m", std::max(*memory, least_memory_mib)));
-    // The rest is for threads' stacks, compiled code and the collector.
-    options.emplace_back("-XX:MaxRAMPercentage=75.0");
+    const std::int64_t all = std::max(*memory, least_memory_mib);
+    options.push_back(fmt::format("-XX:MaxRAM={}m", all));
+    options.push_back(fmt::format("-XX:MaxRAMPercentage={}.0",
+                                  std::clamp<std::int64_t>(100 - 100 * beside_heap_mib / all, 50, 75)));
   }
   // The options in these variables come earlier, and would lose.
   for (const std::string& variable : environment) {

@@ -2,6 +2,7 @@
 
 #include "actors/slot/toolset.hpp"
 #include "actors/transfer/job_files.hpp"
+#include "config/machine_config.hpp"
 
 namespace kettle {
 
@@ -10,6 +11,7 @@ struct JobPlace {
   const classad::Ad& job;
   const classad::Ad& slot;
   const Toolset& tools;
+  const Confinement& confinement;
   const Account& account;
   const std::filesystem::path& sandbox;
   const ProcessPaths& paths;

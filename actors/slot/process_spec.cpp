@@ -11,6 +11,7 @@
 
 #include "actors/slot/container.hpp"
 #include "actors/slot/java.hpp"
+#include "actors/slot/limits.hpp"
 #include "config/submit/job_text.hpp"
 #include "messages/chirp.hpp"
 #include "messages/text.hpp"
@@ -34,6 +35,11 @@ std::vector<std::string> environment_for(const submit::NamedValues& own, const J
   variables["BATCH_SYSTEM"] = "HTCondor";
   for (const auto& [name, value] : own) variables[name] = value;
 
+  if (classad::integer_of("TotalGPUs"_attr, place.slot) > 0 ||
+      place.slot.find("AssignedGPUs"_attr) != nullptr) {
+    const std::string gpus = classad::string_of("AssignedGPUs"_attr, place.slot).value_or("");
+    variables["CUDA_VISIBLE_DEVICES"] = variables["_CONDOR_AssignedGPUs"] = gpus;
+  }
   variables["_CONDOR_SLOT"] =
       fmt::format("slot1_{}", classad::integer_of("DSlotId"_attr, place.slot).value_or(0));
   variables["_CONDOR_SCRATCH_DIR"] = view.sandbox;
@@ -82,10 +88,14 @@ Result<ProcessSpec> process_spec(const JobPlace& place) {
   ProcessSpec spec{paths.program, std::move(*arguments), environment_for(*environment, place, *view),
                    paths.folder,  paths.input,           paths.output,
                    paths.error,   place.account};
+  spec.sandbox = place.sandbox;
+  spec.limits = limits_for(place);
   if (is_contained) return in_container(std::move(spec), place, *view);
   if (is_java(place.job)) return in_jvm(std::move(spec), place);
   return spec;
 }
+
+bool is_thread_variable(std::string_view name) { return std::ranges::count(thread_variables, name) > 0; }
 
 Hold hold_for(const LaunchFailed& failure, const ProcessPaths& paths, const NodeName& machine) {
   const auto hold = [&](HoldCode code, std::string_view verb, const std::filesystem::path& path) {

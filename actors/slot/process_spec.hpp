@@ -10,6 +10,9 @@ namespace kettle {
 /// Fails if the job's arguments or environment cannot be read, or the machine lacks what it is to run in.
 Result<ProcessSpec> process_spec(const JobPlace& place);
 
+/// Whether it is one that tells a library how many threads to start.
+bool is_thread_variable(std::string_view name);
+
 /// With HTCondor's code for the step, and a reason that names the path.
 Hold hold_for(const LaunchFailed& failure, const ProcessPaths& paths, const NodeName& machine);
 

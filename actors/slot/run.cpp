@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "actors/slot/limits.hpp"
 #include "actors/slot/process_spec.hpp"
 #include "actors/transfer/checkpoints.hpp"
 #include "actors/transfer/sender.hpp"
@@ -18,13 +19,6 @@ constexpr Proxy<LauncherProtocol> launcher;
 
 /// How long a job that is being stopped may go on sending what it has saved. It is HTCondor's vacate time.
 constexpr Duration time_to_save = std::chrono::minutes(10);
-
-void add(Usage& total, const Usage& more) {
-  total.wall_seconds += more.wall_seconds;
-  total.user_seconds += more.user_seconds;
-  total.system_seconds += more.system_seconds;
-  total.peak_memory_kib = std::max(total.peak_memory_kib, more.peak_memory_kib);
-}
 
 /// Files that a job was writing when it was killed are worth less than its last checkpoint.
 bool had_time_to_save(const ExitStatus& exit) {
@@ -38,11 +32,17 @@ JobPlace Run::place(const Context& context) const {
   return {order().ad,
           slot_.ad,
           slot_.policy->tools,
+          slot_.policy->confinement,
           account_,
           sandbox_,
           paths_,
           order().transfers_files,
           fmt::format("{}.{}", context.self().instance.value, order().turn.value)};
+}
+
+std::optional<RunProfile> Run::profile(const Context& context) const {
+  if (!tally_.seen()) return std::nullopt;
+  return RunProfile{allowance_of(place(context)), *tally_.seen()};
 }
 
 void Run::execute(Context& context) {
@@ -60,7 +60,7 @@ void Run::handle(Context& context, ProcessStarted /*started*/) {
     tell_job(context, AttemptStarted{order().attempt});
     if (order().transfers_files) streamer_.begin(files_.streamed(), context.now().steady);
   }
-  if (pause_wanted_) context.send(launcher, PauseProcess{true});
+  if (user_wants_pause_ || machine_wants_pause_) apply_pause(context);
 }
 
 void Run::handle(Context& context, const LaunchFailed& failure) {
@@ -86,19 +86,41 @@ void Run::handle(Context& context, const LaunchFailed& failure) {
 }
 
 void Run::handle(Context& context, PauseAttempt pause) {
-  pause_wanted_ = pause.paused;
-  if (has_started_ && std::holds_alternative<Executing>(stage_))
-    context.send(launcher, PauseProcess{pause.paused});
+  user_wants_pause_ = pause.paused;
+  apply_pause(context);
+}
+
+void Run::pause_for_machine(Context& context, bool paused) {
+  if (std::exchange(machine_wants_pause_, paused) != paused) apply_pause(context);
+}
+
+void Run::apply_pause(Context& context) const {
+  if (has_started_ && !end_ && std::holds_alternative<Executing>(stage_))
+    context.send(launcher, PauseProcess{user_wants_pause_ || machine_wants_pause_});
+}
+
+// A job that is being stopped is let go on, so that it can act on its signal.
+bool Run::is_paused() const { return is_paused_ && !stop_; }
+
+void Run::handle(Context& context, const ProcessSampled& sampled) {
+  if (end_ || !std::holds_alternative<Executing>(stage_)) return;
+  tally_.take(sampled);
+  if (tally_.take_due_report())
+    tell_job(context, AttemptMeasured{order().attempt, tally_.usage(), profile(context).value()});
 }
 
 void Run::handle(Context& context, ProcessPaused paused) {
+  is_paused_ = paused.paused;
   tell_job(context, AttemptPaused{order().attempt, paused.paused, paused.process_count});
 }
 
 void Run::handle(Context& context, const ProcessEnded& ended) {
   const auto* moving = std::get_if<MovingUrls>(&stage_);
   if (moving == nullptr) {
-    add(result_.usage, ended.usage);
+    is_paused_ = false;
+    tally_.take(ended);
+    result_.usage = tally_.usage();
+    result_.profile = profile(context);
     result_.exit = ended.exit;
   }
   if (ended.cause == EndCause::lease_expired) return interrupt(context, "its lease ran out");
@@ -108,6 +130,9 @@ void Run::handle(Context& context, const ProcessEnded& ended) {
 }
 
 void Run::job_ended(Context& context, const ProcessEnded& ended) {
+  if (may_be_out_of_memory(ended))
+    result_.failure = memory_hold(place(context), ended, slot_.policy->machine);
+  if (result_.failure) return send_urls(context);
   const bool may_save = !stop_ || stop_->cause != StopCause::remove;
   const bool has_saved = is_checkpoint_exit(order().ad, ended.exit);
   if (has_saved && may_save) return offer_checkpoint(context, true);
@@ -178,7 +203,7 @@ void Run::abandon(Context& context) {
 
 void Run::interrupt(Context& context, std::string reason) {
   streamer_.drain();
-  finish(context, Interrupted{std::move(reason), result_.usage});
+  finish(context, Interrupted{std::move(reason), result_.usage, result_.profile});
 }
 
 void Run::finish(Context& context, AttemptEnd end) {

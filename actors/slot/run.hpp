@@ -7,6 +7,7 @@
 #include "actors/slot/chirp_relay.hpp"
 #include "actors/slot/streamer.hpp"
 #include "actors/slot/url_transfer.hpp"
+#include "actors/slot/usage_tally.hpp"
 #include "actors/transfer/receiver.hpp"
 
 namespace kettle {
@@ -28,6 +29,7 @@ class Run {
   void handle(Context& context, FilesStamped stamped);
   void handle(Context& context, ProcessStarted started);
   void handle(Context& context, const LaunchFailed& failure);
+  void handle(Context& context, const ProcessSampled& sampled);
   void handle(Context& context, ProcessPaused paused);
   void handle(Context& context, const ProcessEnded& ended);
   void handle(Context& context, Result<TailData> read);
@@ -40,6 +42,8 @@ class Run {
   void handle(Context& context, Chirp chirp);
   void wake(Context& context);
 
+  /// The job is suspended while either its user or its machine wants that.
+  void pause_for_machine(Context& context, bool paused);
   /// A later call can only hurry it. `reason` is for the job's log.
   void stop(Context& context, StopCause cause, Duration longest_grace, std::string reason);
   /// The job actor has gone, so kill the job and wait for no answer.
@@ -52,6 +56,8 @@ class Run {
   [[nodiscard]] bool was_writing() const { return std::holds_alternative<Receiving>(stage_); }
   [[nodiscard]] const Assignment& assignment() const { return assignment_; }
   [[nodiscard]] const std::filesystem::path& sandbox() const { return sandbox_; }
+  /// Whether its processes are stopped just now, whoever asked.
+  [[nodiscard]] bool is_paused() const;
   [[nodiscard]] Instant began() const { return began_; }
 
  private:
@@ -100,6 +106,7 @@ class Run {
   void urls_failed(Context& context, Hold hold);
 
   void execute(Context& context);
+  void apply_pause(Context& context) const;
   void job_ended(Context& context, const ProcessEnded& ended);
   void offer_checkpoint(Context& context, bool is_declared);
   void end_overdue_transfer(Context& context);
@@ -118,6 +125,7 @@ class Run {
     return stream == Stream::error ? paths_.error : paths_.output;
   }
   [[nodiscard]] JobPlace place(const Context& context) const;
+  [[nodiscard]] std::optional<RunProfile> profile(const Context& context) const;
   Proxy<FileSenderProtocol> offer(Context& context, ReadPlan plan) const;
 
   template <class Message>
@@ -136,8 +144,9 @@ class Run {
   Stage stage_;
   /// Of the files that the job started with, less those of its checkpoint.
   std::vector<FileStamp> stamps_;
-  /// Filled in as it goes. Usage is summed over the processes that checkpoints divide it into.
+  /// Filled in as it goes.
   Exited result_;
+  UsageTally tally_;
   std::optional<AttemptEnd> end_;
 
   std::vector<Reader> readers_;
@@ -146,7 +155,9 @@ class Run {
   std::optional<Stop> stop_;
   bool shown_running_ = false;
   bool has_started_ = false;
-  bool pause_wanted_ = false;
+  bool user_wants_pause_ = false;
+  bool machine_wants_pause_ = false;
+  bool is_paused_ = false;
   /// Of its outputs, only standard output and error are to go.
   bool streams_only_ = false;
   bool abandoned_ = false;

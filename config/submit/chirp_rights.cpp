@@ -21,6 +21,7 @@ constexpr std::string_view recorded =
     "RemoteHost LastRemoteHost CpusProvisioned MemoryProvisioned DiskProvisioned "
     "RemoteWallClockTime RemoteUserCpu RemoteSysCpu CumulativeRemoteUserCpu CumulativeRemoteSysCpu "
     "CommittedTime CommittedSlotTime CumulativeSlotTime ResidentSetSize MemoryUsage BytesSent BytesRecvd "
+    "CpusUsage RunGiven RunUsed AssignedGPUs GPUsProvisioned RetryRequestMemoryIndex NextRequestMemory "
     "TotalSuspensions LastSuspensionTime CumulativeSuspensionTime CommittedSuspensionTime "
     "ExitBySignal ExitCode ExitSignal ExitStatus ExceptionName CheckpointNumber JobLastCheckpointTime "
     "HoldReason HoldReasonCode HoldReasonSubCode LastHoldReason LastHoldReasonCode LastHoldReasonSubCode "

@@ -33,6 +33,9 @@ std::optional<ProcessInfo> find_process(pid_t pid);
 /// The first of these variables that a process was started with, if this one may read its environment.
 std::optional<std::string> environment_variable(pid_t pid, std::initializer_list<std::string_view> names);
 
+/// Parents come before their children.
+std::vector<pid_t> find_descendants();
+
 /// For a caller that adopts orphans, and whose children have all left its session. One descendant may escape
 /// by forking, so repeat this until there is no child left to reap.
 void kill_descendants();

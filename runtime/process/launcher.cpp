@@ -90,7 +90,7 @@ class Launcher::Keepers {
   }
 
   void launch(const Run& run, const Launch& launch) {
-    const auto encoded = keeper::encode_launch(launch);
+    const auto encoded = keeper::encode_launch(launch, setup_.cgroup);
     const auto failure = encoded ? hand_over(run, *encoded) : encoded.error();
     if (failure) setup_.mailbox->post(run.reply_with(*failure));
   }
@@ -238,7 +238,8 @@ class Launcher::Keepers {
       keeper.run->marks.session = started->pid;
       return;
     }
-    if (std::holds_alternative<ProcessPaused>(report)) return;
+    if (std::holds_alternative<ProcessPaused>(report) || std::holds_alternative<ProcessSampled>(report))
+      return;
     keeper.run.reset();
     const auto* ended = std::get_if<ProcessEnded>(&report);
     if (ended != nullptr && ended->cause == EndCause::keeper_lost) retire(keeper);

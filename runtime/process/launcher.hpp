@@ -13,6 +13,8 @@ struct LauncherSetup {
   std::filesystem::path keepers_lock;
   /// Takes every reply, mostly from the launcher's own watcher thread. It must outlive the launcher.
   Mailbox* mailbox = nullptr;
+  /// Where jobs' cgroups are made, or empty if they get none.
+  std::filesystem::path cgroup;
 };
 
 /// Runs slots' jobs through their keepers. It blocks for as long as it takes to start a keeper, and never

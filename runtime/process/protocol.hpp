@@ -9,6 +9,7 @@
 
 #include "messages/job_status.hpp"
 #include "messages/protocol.hpp"
+#include "messages/run_profile.hpp"
 #include "messages/time.hpp"
 
 namespace kettle {
@@ -19,16 +20,26 @@ namespace kettle {
 struct EngineClient {
   /// What the program reads at `engine_settings_path`.
   std::string settings;
-  /// A file that the engine is to show the job, and so one that the account must be able to run. Or empty.
-  std::string shown_program;
   /// The program is run again with these however the job ends, from `argv[0]` on.
   std::vector<std::string> cleanup;
-  KETTLE_FIELDS(settings, shown_program, cleanup)
+  KETTLE_FIELDS(settings, cleanup)
 };
 
 inline constexpr const char* engine_settings_path = "/dev/fd/3";
 /// Stands in for `_CONDOR_SCRATCH_DIR` as the mark of a job that knows its sandbox by another path.
 inline constexpr const char* sandbox_variable = "_KETTLE_SANDBOX";
+
+/// Zero or empty is no limit.
+struct ProcessLimits {
+  std::uint32_t memory_mib = 0;
+  /// These two need the launcher to have a cgroup. The cap is in cores.
+  std::uint32_t cpu_weight = 0;
+  std::uint32_t cpu_cap = 0;
+  /// Added to the node's.
+  std::int32_t nice = 0;
+  std::vector<std::uint32_t> cores;
+  KETTLE_FIELDS(memory_mib, cpu_weight, cpu_cap, nice, cores)
+};
 
 struct ProcessSpec {
   /// A path, which is not looked up in `PATH`.
@@ -49,8 +60,11 @@ struct ProcessSpec {
   /// A line that the job is to find in `/etc/passwd`, if its uid has none and the node is root.
   std::string passwd_entry;
   std::optional<EngineClient> engine;
+  /// The folder whose size is measured. A process without one is no job, and is neither sampled nor limited.
+  std::string sandbox;
+  ProcessLimits limits;
   KETTLE_FIELDS(program, arguments, environment, folder, input, output, error, account, appends, passwd_entry,
-                engine)
+                engine, sandbox, limits)
 };
 
 struct ProcessStarted {
@@ -74,15 +88,19 @@ enum class EndCause : std::uint8_t {
   stopped,
   lease_expired,
   keeper_lost,
+  out_of_memory,
 };
 
-/// Sent only when every process of the tree has gone. CPU time is their sum, and peak memory is that of the
-/// largest. A keeper that was killed leaves only the wall time.
+/// Sent only when every process of the tree has gone. CPU time is their sum, and peak memory is the most
+/// that they were seen to hold together, or that any one held. A keeper that was killed leaves only the wall
+/// time.
 struct ProcessEnded {
   ExitStatus exit;
   Usage usage;
   EndCause cause = EndCause::by_itself;
-  KETTLE_MESSAGE(ProcessEnded, exit, usage, cause)
+  bool was_sampled = false;
+  Observed seen;
+  KETTLE_MESSAGE(ProcessEnded, exit, usage, cause, was_sampled, seen)
 };
 
 /// Replies: `LaunchFailed`, or `ProcessStarted` and later `ProcessEnded`.
@@ -108,6 +126,13 @@ struct ProcessPaused {
 /// cannot be paused, and the reply says that it is not.
 struct PauseProcess {
   bool paused = false;
+};
+
+/// From the launcher, now and then while a job runs: what it has used so far.
+struct ProcessSampled {
+  Usage usage;
+  Observed seen;
+  KETTLE_FIELDS(usage, seen)
 };
 
 struct ExtendLease {

@@ -1,4 +1,5 @@
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -6,6 +7,7 @@
 #include <array>
 #include <charconv>
 
+#include "runtime/platform/confinement.hpp"
 #include "runtime/platform/host.hpp"
 #include "runtime/platform/linux/system_files.hpp"
 
@@ -70,25 +72,42 @@ void tighten(std::optional<std::int64_t>& limit, std::optional<std::int64_t> oth
   if (other && *other > 0 && *other < unlimited) limit = std::min(limit.value_or(*other), *other);
 }
 
-/// Rounded down, since a job that is promised a core should get all of it.
-std::optional<std::int64_t> whole_cpus(std::string_view quota_text, std::string_view period_text) {
+/// In cores, or 0 for none.
+double cpu_quota_of(const fs::path& cgroup, bool is_version_2) {
+  const std::string quota_text = read_system_file(cgroup / (is_version_2 ? "cpu.max" : "cpu.cfs_quota_us"));
+  const std::string period_text = is_version_2 ? quota_text.substr(quota_text.find(' ') + 1)
+                                               : read_system_file(cgroup / "cpu.cfs_period_us");
   const std::int64_t quota = leading_number(quota_text).value_or(0);
   const std::int64_t period = leading_number(period_text).value_or(0);
-  if (quota <= 0 || period <= 0) return std::nullopt;
-  return std::max<std::int64_t>(quota / period, 1);
+  return quota > 0 && period > 0 ? static_cast<double>(quota) / static_cast<double>(period) : 0;
 }
 
-void apply_cgroup(Limits& limits, const fs::path& cgroup, bool is_version_2) {
+/// Calls `visit(mount, way)` for each hierarchy that shows this process's cgroup.
+void for_each_hierarchy(const fs::path& root, const auto& visit) {
+  const std::string memberships = read_system_file(root / "proc/self/cgroup");
+  const std::string mounts = read_system_file(root / "proc/self/mountinfo");
+  for (const std::string_view line : fields_of(mounts, '\n')) {
+    const auto mount = parse_cgroup_mount(line);
+    if (const auto way = mount ? path_within(*mount, memberships) : std::nullopt) visit(*mount, *way);
+  }
+}
+
+/// Calls `visit(folder, is_version_2)` for this process's cgroups and those above them.
+void for_each_cgroup(const fs::path& root, const auto& visit) {
+  for_each_hierarchy(root, [&](const CgroupMount& mount, const fs::path& way) {
+    fs::path cgroup = root / mount.point.relative_path();
+    visit(cgroup, mount.is_version_2);
+    for (const fs::path& step : way) visit(cgroup /= step, mount.is_version_2);
+  });
+}
+
+void apply_memory_limits(Limits& limits, const fs::path& cgroup, bool is_version_2) {
   const auto read = [&](const char* name) { return read_system_file(cgroup / name); };
   if (is_version_2) {
-    const std::string bandwidth = read("cpu.max");
-    const auto parts = fields_of(bandwidth, ' ');
-    if (parts.size() == 2) tighten(limits.cpus, whole_cpus(parts[0], parts[1]));
     tighten(limits.memory_bytes, leading_number(read("memory.max")));
     tighten(limits.memory_bytes, leading_number(read("memory.high")));
     return;
   }
-  tighten(limits.cpus, whole_cpus(read("cpu.cfs_quota_us"), read("cpu.cfs_period_us")));
   tighten(limits.memory_bytes, leading_number(read("memory.limit_in_bytes")));
   // This covers the cgroups that are above what a container can see.
   tighten(limits.memory_bytes,
@@ -114,19 +133,38 @@ std::int64_t free_disk_kib(fs::path folder) {
 
 }  // namespace
 
+double cgroup_cpu_quota(const fs::path& root) {
+  double tightest = 0;
+  for_each_cgroup(root, [&](const fs::path& cgroup, bool is_version_2) {
+    const double quota = cpu_quota_of(cgroup, is_version_2);
+    if (quota > 0 && (tightest == 0 || quota < tightest)) tightest = quota;
+  });
+  return tightest;
+}
+
 Limits cgroup_limits(const fs::path& root) {
-  const std::string memberships = read_system_file(root / "proc/self/cgroup");
-  const std::string mounts = read_system_file(root / "proc/self/mountinfo");
   Limits limits;
-  for (const std::string_view line : fields_of(mounts, '\n')) {
-    const auto mount = parse_cgroup_mount(line);
-    const auto way = mount ? path_within(*mount, memberships) : std::nullopt;
-    if (!mount || !way) continue;
-    fs::path cgroup = root / mount->point.relative_path();
-    apply_cgroup(limits, cgroup, mount->is_version_2);
-    for (const fs::path& step : *way) apply_cgroup(limits, cgroup /= step, mount->is_version_2);
-  }
+  // Rounded down, since a job that is promised a core should get all of it.
+  if (const double quota = cgroup_cpu_quota(root); quota > 0)
+    limits.cpus = static_cast<std::int64_t>(std::max(quota, 1.0));
+  for_each_cgroup(root, [&](const fs::path& cgroup, bool is_version_2) {
+    apply_memory_limits(limits, cgroup, is_version_2);
+  });
   return limits;
+}
+
+std::optional<OwnCgroup> own_cgroup(const fs::path& root) {
+  std::optional<OwnCgroup> found;
+  for_each_hierarchy(root, [&](const CgroupMount& mount, const fs::path& way) {
+    if (!mount.is_version_2) return;
+    const fs::path point = root / mount.point.relative_path();
+    found = way == "." ? OwnCgroup{point, mount.top == "/"} : OwnCgroup{point / way};
+  });
+  return found;
+}
+
+InheritedLimits inherited_limits() {
+  return {::getpriority(PRIO_PROCESS, 0), static_cast<std::uint32_t>(usable_cpus()), cgroup_cpu_quota("/")};
 }
 
 Resources detect_resources(const fs::path& scratch) {

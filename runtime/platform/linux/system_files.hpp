@@ -33,6 +33,18 @@ struct Limits {
 /// The tightest limits on this process's cgroups and those above them. `root` has `proc` and `sys` in it.
 Limits cgroup_limits(const std::filesystem::path& root);
 
+/// The tightest quota on those cgroups, in cores, or 0 if there is none.
+double cgroup_cpu_quota(const std::filesystem::path& root);
+
+struct OwnCgroup {
+  std::filesystem::path folder;
+  /// Whether it is the root of this process's cgroup namespace.
+  bool is_top = false;
+};
+
+/// In version 2.
+std::optional<OwnCgroup> own_cgroup(const std::filesystem::path& root);
+
 /// `OpSysAndVer` and its relatives, from the text of `/etc/os-release`.
 classad::Ad describe_distribution(std::string_view os_release);
 

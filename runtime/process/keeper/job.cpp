@@ -27,8 +27,12 @@ double to_seconds(const timeval& time) {
 
 }  // namespace
 
-Job::Job(pid_t first, Instant started, Instant lease_ends)
-    : first_(first), started_(started), lease_ends_(lease_ends), sweep_interval_(min_sweep_interval) {}
+Job::Job(pid_t first, Instant started, Instant lease_ends, Meter meter)
+    : first_(first),
+      started_(started),
+      lease_ends_(lease_ends),
+      sweep_interval_(min_sweep_interval),
+      meter_(std::move(meter)) {}
 
 void Job::stop(const StopProcess& order) {
   if (next_sweep_) return;
@@ -50,6 +54,7 @@ void Job::pause(bool paused) {
     return;
   }
   is_paused_ = true;
+  meter_.set_paused(true, Clock::now());
   pause_report_.reset();
   pausing_ = Pausing{Clock::now(), min_sweep_interval};
 }
@@ -75,6 +80,7 @@ void Job::go_on_pausing() {
 
 std::size_t Job::resume() {
   is_paused_ = false;
+  meter_.set_paused(false, Clock::now());
   pausing_.reset();
   return platform::continue_descendants();
 }
@@ -92,20 +98,30 @@ void Job::kill(EndCause cause) {
 }
 
 std::optional<ProcessEnded> Job::advance() {
-  if (!reap_ended()) return result_;
+  if (!reap_ended()) {
+    meter_.complete(result_);
+    return result_;
+  }
   const Instant now = Clock::now();
   if (grace_ends_ && now >= *grace_ends_) kill(EndCause::stopped);
   if (now >= lease_ends_) kill(EndCause::lease_expired);
   if (pausing_ && now >= pausing_->next_look) go_on_pausing();
+  if (!next_sweep_) measure(now);
   // Zombies would slow the sweep, so it lets the reaping catch up first, if that can.
   if (next_sweep_ && now >= *next_sweep_ + (has_unreaped_ ? max_sweep_interval : Duration{})) sweep();
   return std::nullopt;
 }
 
+void Job::measure(Instant now) {
+  sample_ = meter_.advance(now, result_.usage);
+  if (meter_.is_over_memory()) kill(grace_ends_ ? EndCause::stopped : EndCause::out_of_memory);
+}
+
 Instant Job::deadline() const {
   if (has_unreaped_) return started_;
   if (pausing_) return std::min(lease_ends_, pausing_->next_look);
-  return next_sweep_.value_or(std::min(lease_ends_, grace_ends_.value_or(Instant::max())));
+  return next_sweep_.value_or(
+      std::min({lease_ends_, grace_ends_.value_or(Instant::max()), meter_.deadline()}));
 }
 
 bool Job::reap_ended() {

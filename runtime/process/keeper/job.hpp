@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/process/protocol.hpp"
+#include "runtime/process/keeper/meter.hpp"
 
 namespace kettle::keeper {
 
@@ -14,12 +14,13 @@ namespace kettle::keeper {
 /// the tree has gone exactly when the keeper has no child.
 class Job {
  public:
-  Job(pid_t first, Instant started, Instant lease_ends);
+  Job(pid_t first, Instant started, Instant lease_ends, Meter meter);
 
   void stop(const StopProcess& order);
   /// `take_pause_report` has the outcome, once there is one.
   void pause(bool paused);
   std::optional<ProcessPaused> take_pause_report() { return std::exchange(pause_report_, std::nullopt); }
+  std::optional<ProcessSampled> take_sample() { return std::exchange(sample_, std::nullopt); }
   void extend_lease(Instant lease_ends);
   /// Starts to kill the whole tree, unless that has begun.
   void kill(EndCause cause);
@@ -40,6 +41,7 @@ class Job {
   /// Whether any child is left.
   bool reap_ended();
   void reap(pid_t child);
+  void measure(Instant now);
   void sweep();
   void go_on_pausing();
   /// Returns how many processes there are.
@@ -57,6 +59,8 @@ class Job {
   bool is_paused_ = false;
   std::optional<Pausing> pausing_;
   std::optional<ProcessPaused> pause_report_;
+  Meter meter_;
+  std::optional<ProcessSampled> sample_;
   ProcessEnded result_;
 };
 

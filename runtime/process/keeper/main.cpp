@@ -31,6 +31,12 @@ struct Delegated {
   std::optional<ProcessEnded> ended;
 };
 
+tl::expected<std::optional<platform::JobCgroup>, int> cgroup_for(const Command& command) {
+  if (*command.cgroups == '\0' || *command.sandbox == '\0' || command.is_engine_client()) return std::nullopt;
+  const ProcessLimits& limits = command.limits;
+  return platform::JobCgroup::make(command.cgroups, {limits.memory_mib, limits.cpu_weight, limits.cpu_cap});
+}
+
 class Keeper {
  public:
   explicit Keeper(Descriptor signals) : signals_(std::move(signals)) {}
@@ -68,9 +74,12 @@ class Keeper {
   void obey(const LaunchOrder& order) {
     const Instant now = Clock::now();
     if (now >= order.lease_ends) return report(LaunchFailed{LaunchStep::keeper, ETIMEDOUT});
-    const auto pid = start_process(decode_launch(order, received_.data() + frame_bytes));
+    const Command command = decode_launch(order, received_.data() + frame_bytes);
+    auto cgroup = cgroup_for(command);
+    if (!cgroup) return report(LaunchFailed{LaunchStep::keeper, cgroup.error()});
+    const auto pid = start_process(command, *cgroup ? &**cgroup : nullptr);
     if (!pid) return report(pid.error());
-    job_.emplace(*pid, now, order.lease_ends);
+    job_.emplace(*pid, now, order.lease_ends, Meter(command, std::move(*cgroup), now));
     if (order.cleanup_count > 0)
       delegated_ = Delegated{order, received_.substr(frame_bytes, order.payload_bytes)};
     report(ProcessStarted{*pid});
@@ -99,6 +108,7 @@ class Keeper {
     if (!job_) return;
     const auto ended = job_->advance();
     if (const auto paused = job_->take_pause_report()) report(*paused);
+    if (const auto sample = job_->take_sample(); sample && is_node_reading()) report(*sample);
     if (!ended) return;
     job_.reset();
     if (!delegated_) return report(*ended);
@@ -111,9 +121,10 @@ class Keeper {
   }
 
   bool start_cleanup() {
-    const auto pid =
-        start_process(cleanup_after(decode_launch(delegated_->order, delegated_->payload.data())));
-    if (pid) job_.emplace(*pid, Clock::now(), Clock::now() + cleanup_patience);
+    const Command cleanup = cleanup_after(decode_launch(delegated_->order, delegated_->payload.data()));
+    const auto pid = start_process(cleanup);
+    const Instant now = Clock::now();
+    if (pid) job_.emplace(*pid, now, now + cleanup_patience, Meter(cleanup, std::nullopt, now));
     return pid.has_value();
   }
 
@@ -122,8 +133,14 @@ class Keeper {
     if (is_running_job()) job_->kill(cause);
   }
 
-  /// A job has two reports and one for each pause, and a node that reads none sends no more orders, so this
-  /// does not block. If the node has gone, the channel's end will say so.
+  /// True only while most of the channel is free, so samples never take the room that other reports need.
+  static bool is_node_reading() {
+    pollfd channel{channel_descriptor, POLLOUT};
+    return ::poll(&channel, 1, 0) == 1;
+  }
+
+  /// Samples aside, a job has two reports and one for each pause, and a node that reads none sends no more
+  /// orders, so this does not block. If the node has gone, the channel's end will say so.
   static void report(const Report& report) {
     ::send(channel_descriptor, frame_of(report).data(), frame_bytes, MSG_NOSIGNAL);
   }

@@ -18,6 +18,7 @@ namespace {
 /// Shared by the keeper and its child, until that calls exec.
 struct Attempt {
   const Command& command;
+  const platform::JobCgroup* cgroup = nullptr;
   pid_t keeper = 0;
   /// What the job is to find in `/etc/passwd`, if not what is there.
   std::string passwd;
@@ -48,8 +49,6 @@ bool become_owner(const Command& command) {
 
 /// Takes the node's rights back, once the account's have served.
 bool become_engine_client(const Command& command) {
-  if (*command.shown_program != '\0' && ::faccessat(AT_FDCWD, command.shown_program, X_OK, AT_EACCESS) != 0)
-    return false;
   if (::getuid() == 0 && (::seteuid(0) != 0 || ::setegid(::getgid()) != 0 || ::setgroups(0, nullptr) != 0))
     return false;
   platform::die_with_parent();
@@ -64,10 +63,17 @@ bool open_stream(int stream, const char* path, int flags) {
   return file >= 0 && ::fcntl(file, F_SETFL, flags & O_APPEND) == 0 && ::dup2(file, stream) == stream;
 }
 
+bool take_limits(const Attempt& attempt) {
+  const ProcessLimits& limits = attempt.command.limits;
+  if (attempt.cgroup != nullptr && !attempt.cgroup->enter()) return false;
+  if (limits.nice != 0) platform::add_niceness(limits.nice);
+  return limits.cores.empty() || platform::pin_to(limits.cores);
+}
+
 /// Returns only if a step fails, with the cause in errno.
 LaunchStep become_job(const Attempt& attempt) {
   const Command& command = attempt.command;
-  if (::setsid() < 0) return LaunchStep::keeper;
+  if (::setsid() < 0 || !take_limits(attempt)) return LaunchStep::keeper;
   // If this fails, a program that needs the entry says so.
   if (!attempt.passwd.empty()) platform::replace_file_privately(passwd_path, attempt.passwd);
   if (!become_owner(command)) return LaunchStep::account;
@@ -108,8 +114,8 @@ void prepare_inheritance() {
   ::setrlimit(RLIMIT_NOFILE, &files);
 }
 
-tl::expected<pid_t, LaunchFailed> start_process(const Command& command) {
-  Attempt attempt{command, ::getpid(), passwd_for(command)};
+tl::expected<pid_t, LaunchFailed> start_process(const Command& command, const platform::JobCgroup* cgroup) {
+  Attempt attempt{command, cgroup, ::getpid(), passwd_for(command)};
   const auto pid = platform::spawn_sharing_memory(run_child, &attempt);
   if (!pid) return tl::make_unexpected(LaunchFailed{LaunchStep::keeper, pid.error()});
   if (!attempt.failure) return *pid;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/platform/job_limits.hpp"
 #include "runtime/process/keeper/wire.hpp"
 
 namespace kettle::keeper {
@@ -8,7 +9,8 @@ namespace kettle::keeper {
 void prepare_inheritance();
 
 /// Starts a job's first process, as the leader of a new session.
-tl::expected<pid_t, LaunchFailed> start_process(const Command& command);
+tl::expected<pid_t, LaunchFailed> start_process(const Command& command,
+                                                const platform::JobCgroup* cgroup = nullptr);
 
 /// What removes an engine's container. It points into the same payload as `client`.
 Command cleanup_after(const Command& client);

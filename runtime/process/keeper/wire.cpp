@@ -16,7 +16,8 @@ constexpr std::size_t max_payload_bytes = 8 << 20;
 
 auto parts_of(LaunchOrder& order) {
   return std::tie(order.lease_ends, order.uid, order.gid, order.group_count, order.argument_count,
-                  order.cleanup_count, order.payload_bytes, order.appends);
+                  order.cleanup_count, order.payload_bytes, order.appends, order.core_count, order.memory_mib,
+                  order.cpu_weight, order.cpu_cap, order.nice);
 }
 auto parts_of(StopProcess& order) { return std::tie(order.signal, order.grace); }
 auto parts_of(PauseProcess& order) { return std::tie(order.paused); }
@@ -78,7 +79,7 @@ std::string frame_of(Report report) { return encode(report); }
 std::optional<Order> peek_order(std::string_view bytes) { return decode<Order>(bytes); }
 std::optional<Report> peek_report(std::string_view bytes) { return decode<Report>(bytes); }
 
-tl::expected<std::string, LaunchFailed> encode_launch(const Launch& launch) {
+tl::expected<std::string, LaunchFailed> encode_launch(const Launch& launch, const std::string& cgroups) {
   const ProcessSpec& spec = launch.spec;
   static const EngineClient no_engine;
   const EngineClient& engine = spec.engine ? *spec.engine : no_engine;
@@ -90,6 +91,7 @@ tl::expected<std::string, LaunchFailed> encode_launch(const Launch& launch) {
     if (!refusal) payload.append(text).push_back('\0');
   };
   for (const gid_t group : spec.account.groups) append_number(payload, group);
+  for (const std::uint32_t core : spec.limits.cores) append_number(payload, core);
   add(spec.program, LaunchStep::execute);
   add(spec.folder, LaunchStep::folder);
   add(spec.input, LaunchStep::input);
@@ -97,15 +99,18 @@ tl::expected<std::string, LaunchFailed> encode_launch(const Launch& launch) {
   add(spec.error, LaunchStep::error);
   add(spec.passwd_entry, LaunchStep::account);
   add(engine.settings, LaunchStep::execute);
-  add(engine.shown_program, LaunchStep::execute);
+  add(spec.sandbox, LaunchStep::folder);
+  add(cgroups, LaunchStep::keeper);
   for (const std::string& argument : spec.arguments) add(argument, LaunchStep::execute);
   for (const std::string& argument : engine.cleanup) add(argument, LaunchStep::execute);
   for (const std::string& variable : spec.environment) add(variable, LaunchStep::execute);
   if (refusal) return tl::make_unexpected(*refusal);
 
-  const Order order =
-      LaunchOrder{launch.lease_ends,     spec.account.uid,      spec.account.gid, spec.account.groups.size(),
-                  spec.arguments.size(), engine.cleanup.size(), payload.size(),   spec.appends};
+  const Order order = LaunchOrder{
+      launch.lease_ends,        spec.account.uid,       spec.account.gid,       spec.account.groups.size(),
+      spec.arguments.size(),    engine.cleanup.size(),  payload.size(),         spec.appends,
+      spec.limits.cores.size(), spec.limits.memory_mib, spec.limits.cpu_weight, spec.limits.cpu_cap,
+      spec.limits.nice};
   return frame_of(order) + payload;
 }
 
@@ -114,11 +119,14 @@ Command decode_launch(const LaunchOrder& order, char* payload) {
   Command command{.uid = order.uid,
                   .gid = order.gid,
                   .groups = std::vector<gid_t>(order.group_count),
-                  .appends = order.appends};
-  for (gid_t& group : command.groups) {
-    std::memcpy(&group, payload, sizeof group);
-    payload += sizeof group;
-  }
+                  .appends = order.appends,
+                  .limits = {order.memory_mib, order.cpu_weight, order.cpu_cap, order.nice,
+                             std::vector<std::uint32_t>(order.core_count)}};
+  const auto take = [&](auto& number) {
+    std::memcpy(&number, std::exchange(payload, payload + sizeof number), sizeof number);
+  };
+  for (gid_t& group : command.groups) take(group);
+  for (std::uint32_t& core : command.limits.cores) take(core);
   const auto next_string = [&] { return std::exchange(payload, payload + std::strlen(payload) + 1); };
   command.program = next_string();
   command.folder = next_string();
@@ -127,7 +135,8 @@ Command decode_launch(const LaunchOrder& order, char* payload) {
   command.error = next_string();
   command.passwd_entry = next_string();
   command.engine_settings = next_string();
-  command.shown_program = next_string();
+  command.sandbox = next_string();
+  command.cgroups = next_string();
   while (command.arguments.size() < order.argument_count) command.arguments.push_back(next_string());
   while (command.cleanup.size() <= order.cleanup_count)
     command.cleanup.insert(command.cleanup.end() - 1, next_string());

@@ -18,12 +18,12 @@ namespace kettle::keeper {
 
 /// The keeper's only argument. Change it with any struct that travels, so that a node which was upgraded
 /// while it ran is refused rather than misunderstood.
-constexpr const char* wire_version = "wire-2";
+constexpr const char* wire_version = "wire-3";
 
 constexpr int channel_descriptor = platform::first_helper_descriptor;
 constexpr int lock_descriptor = channel_descriptor + 1;
 
-/// It is followed by `payload_bytes`: the groups, then the strings, each ended by a zero.
+/// It is followed by `payload_bytes`: the groups and the cores, then the strings, each ended by a zero.
 struct LaunchOrder {
   Instant lease_ends;
   uid_t uid = 0;
@@ -34,13 +34,18 @@ struct LaunchOrder {
   std::size_t cleanup_count = 0;
   std::size_t payload_bytes = 0;
   bool appends = false;
+  std::size_t core_count = 0;
+  std::uint32_t memory_mib = 0;
+  std::uint32_t cpu_weight = 0;
+  std::uint32_t cpu_cap = 0;
+  std::int32_t nice = 0;
 };
 
 using Order = std::variant<LaunchOrder, StopProcess, PauseProcess, ExtendLease>;
-using Report = std::variant<LaunchFailed, ProcessStarted, ProcessPaused, ProcessEnded>;
+using Report = std::variant<LaunchFailed, ProcessStarted, ProcessPaused, ProcessSampled, ProcessEnded>;
 
 /// Every order and report takes this much.
-constexpr std::size_t frame_bytes = 80;
+constexpr std::size_t frame_bytes = 160;
 
 /// A `ProcessSpec` as system calls take it. It points into the payload that it was decoded from.
 struct Command {
@@ -51,7 +56,9 @@ struct Command {
   const char* error = nullptr;
   const char* passwd_entry = "";
   const char* engine_settings = "";
-  const char* shown_program = "";
+  const char* sandbox = "";
+  /// Where the job's cgroup is to be made.
+  const char* cgroups = "";
   /// All three end with a null.
   std::vector<char*> arguments;
   std::vector<char*> cleanup{nullptr};
@@ -60,12 +67,13 @@ struct Command {
   gid_t gid = 0;
   std::vector<gid_t> groups;
   bool appends = false;
+  ProcessLimits limits;
 
   [[nodiscard]] bool is_engine_client() const { return cleanup.front() != nullptr; }
 };
 
 /// Refuses a string with a zero byte in it, and more text than any exec would take.
-tl::expected<std::string, LaunchFailed> encode_launch(const Launch& launch);
+tl::expected<std::string, LaunchFailed> encode_launch(const Launch& launch, const std::string& cgroups = {});
 Command decode_launch(const LaunchOrder& order, char* payload);
 
 std::string frame_of(Order order);

@@ -32,7 +32,7 @@ class Spec : public ::testing::Test {
   Result<ProcessSpec> of(const classad::Ad& job) const {
     const JobFiles files(job);
     const ProcessPaths paths = in_place ? files.in_place() : files.in_sandbox(sandbox);
-    return process_spec({job, slot, tools, account, sandbox, paths, !in_place, "4.2"});
+    return process_spec({job, slot, tools, confinement, account, sandbox, paths, !in_place, "4.2"});
   }
   Words arguments(const std::string& job) const { return of(ad(job)).value().arguments; }
   Words after_options(const std::string& job) const {
@@ -49,6 +49,7 @@ class Spec : public ::testing::Test {
 
   classad::Ad slot = ad("Cpus = 3; Memory = 2048");
   Toolset tools{.java = "/jdk/java", .chirp = "/lib/condor_chirp", .job_socket = "/run/jobs"};
+  Confinement confinement;
   Account account{"ann", 1000, 100, {7}};
   std::filesystem::path sandbox = "/execute/job-1";
   bool in_place = false;
@@ -210,7 +211,44 @@ TEST_F(Spec, InPlaceTheFolderAndAProgramOutsideItAreMounted) {
               IsSupersetOf({R"(--mount=type=bind,"source=/a,readonly""b","destination=/a,readonly""b")",
                             R"(--mount=type=bind,"source=/home/ann/run","destination=/.kettle/run",readonly)",
                             "/.kettle/run"}));
-  EXPECT_EQ(spec.engine->shown_program, "/home/ann/run");
+}
+
+TEST_F(Spec, AJobSeesOnlyTheGpusThatItWasGiven) {
+  const classad::Ad job = ad(R"(Cmd = "/a"; Environment = "CUDA_VISIBLE_DEVICES=0,1")");
+  EXPECT_THAT(of(job)->environment, Contains("CUDA_VISIBLE_DEVICES=0,1"));
+  slot.set("TotalGPUs"_attr, 4);
+  EXPECT_THAT(of(job)->environment, Contains("CUDA_VISIBLE_DEVICES="));
+  slot.set("AssignedGPUs"_attr, "GPU-a,GPU-b");
+  EXPECT_THAT(of(job)->environment,
+              IsSupersetOf({"CUDA_VISIBLE_DEVICES=GPU-a,GPU-b", "_CONDOR_AssignedGPUs=GPU-a,GPU-b"}));
+  use(Kind::apptainer, "/bin/apptainer");
+  EXPECT_THAT(arguments(docker), Contains("--nv"));
+  use(Kind::docker, "/bin/docker");
+  EXPECT_THAT(arguments(docker), Contains(R"(--gpus="device=GPU-a,GPU-b")"));
+  use(Kind::podman, "/bin/podman");
+  EXPECT_THAT(arguments(docker),
+              IsSupersetOf({"--device=nvidia.com/gpu=GPU-a", "--device=nvidia.com/gpu=GPU-b"}));
+}
+
+TEST_F(Spec, AWeightOrCapNeedsACgroupAndAnEngineGetsThemAsFlags) {
+  confinement.cpu_limit.value = CpuLimit::cap;
+  const auto limits = [&](const std::string& job) {
+    const ProcessLimits found = of(ad(job))->limits;
+    return std::vector{found.memory_mib, found.cpu_weight, found.cpu_cap};
+  };
+  EXPECT_THAT(limits(R"(Cmd = "/a")"), ElementsAre(2048, 0, 0));
+  slot.update(ad(R"(Enforcement = "cgroup"; AssignedCores = "0,1,5"; RootlessControllers = "memory pids")"));
+  EXPECT_THAT(limits(R"(Cmd = "/a")"), ElementsAre(2048, 300, 3));
+
+  use(Kind::docker, "/bin/docker");
+  EXPECT_THAT(arguments(docker),
+              IsSupersetOf({"--memory=2048m", "--memory-swap=2048m", "--cpu-shares=3072", "--cpus=3"}));
+  EXPECT_THAT(limits(docker), ElementsAre(0, 0, 0));
+  confinement.cpu_limit.value = CpuLimit::pin;
+  EXPECT_THAT(arguments(docker), Contains("--cpuset-cpus=0,1,5"));
+  use(Kind::podman, "/bin/podman", false);
+  EXPECT_THAT(arguments(docker), Contains("--memory=2048m"));
+  EXPECT_THAT(arguments(docker), Not(Contains(HasSubstr("--cpu"))));
 }
 
 TEST_F(Spec, NoVariableReachesAnEnginesClientSoOneOfSeveralLinesIsRefused) {

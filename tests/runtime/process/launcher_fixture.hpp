@@ -40,11 +40,16 @@ class WaitingMailbox : public Mailbox {
     posted_.notify_all();
   }
 
-  /// The next message for `slot`, which must be of this type.
+  /// The next message for `slot`, which must be of this type. Samples are passed over unless one is wanted.
   template <class Message>
   Message take(const Address& slot) {
     std::unique_lock lock(mutex_);
-    const auto next = [&] { return std::ranges::find(letters_, slot, &Letter::to); };
+    const auto next = [&] {
+      return std::ranges::find_if(letters_, [&](const Letter& letter) {
+        return letter.to == slot &&
+               (std::is_same_v<Message, ProcessSampled> || letter.message.type() != typeid(ProcessSampled));
+      });
+    };
     if (!posted_.wait_for(lock, test_patience, [&] { return next() != letters_.end(); })) {
       throw std::runtime_error("no letter came");
     }

@@ -205,10 +205,8 @@ TEST_F(Starting, AnEngineClientKeepsRootsRightsButGetsOnlyWhatTheAccountMayOpen)
   spec.engine = {.cleanup = {"sh", "-c", ":"}};
   EXPECT_EQ(output_of(spec), "0\n61234\n");
 
-  spec.engine->shown_program = folder.write("private/program", "#!/bin/sh\n");
+  spec.input = folder.write("private/program", "#!/bin/sh\n");
   ::chmod((folder / "private").c_str(), 0700);
-  EXPECT_EQ(failure_of(spec), std::pair(LaunchStep::execute, EACCES));
-  spec.input = spec.engine->shown_program;
   EXPECT_EQ(failure_of(spec), std::pair(LaunchStep::input, EACCES));
 }
 

@@ -108,6 +108,12 @@ std::optional<std::string> environment_variable(pid_t pid, std::initializer_list
   return std::nullopt;
 }
 
+std::vector<pid_t> find_descendants() {
+  std::vector<pid_t> found;
+  for_each_descendant([&](const ProcessInfo& process) { found.push_back(process.pid); });
+  return found;
+}
+
 void kill_descendants() {
   // Each is killed as it is found, since only SIGKILL cuts short a fork that has begun. What it orphans comes
   // to the caller, who reaps nothing meanwhile, so these ids cannot pass to others.

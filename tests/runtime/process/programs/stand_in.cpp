@@ -1,7 +1,9 @@
 // Plays the parts that a shell script cannot: jobs that are hard to kill, and a node that a test can stop.
-// Each part prints "ready" once it is under way, and ends by itself within a minute if nothing kills it.
+// A part that a test waits for prints "ready" once it is under way. Each ends by itself within a minute if
+// nothing kills it.
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -55,6 +57,37 @@ void consume() {
   ::sleep(60);
 }
 
+/// Four processes share 64 MiB.
+void share() {
+  const std::string memory(64 << 20, 'x');
+  if (::fork() < 0 || ::fork() < 0) return;
+  ::sleep(60);
+  std::puts(&memory.back());
+}
+
+/// Has 64 MiB of standard input's file resident, by mapping its start again and again.
+void map_input() {
+  constexpr std::size_t bytes = 64 << 10;
+  for (int count = 0; count < 1024; ++count) {
+    if (::mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE | MAP_POPULATE, STDIN_FILENO, 0) == MAP_FAILED) return;
+  }
+  ::sleep(60);
+}
+
+/// Uses 20 ms of CPU.
+void blink() {
+  while (std::clock() < CLOCKS_PER_SEC / 50) continue;
+}
+
+/// Keeps four threads busy.
+void spin() {
+  const auto work = [end = Clock::now() + 1min] {
+    while (Clock::now() < end) continue;
+  };
+  for (int count = 0; count < 3; ++count) std::thread(work).detach();
+  work();
+}
+
 struct NoMailbox : Mailbox {
   void post(Letter /*letter*/) override {}
 };
@@ -81,5 +114,9 @@ int main(int argc, char** argv) {
   if (part == "fork-race") run_fork_race();
   if (part == "end-first-thread") end_first_thread();
   if (part == "consume") consume();
+  if (part == "share") share();
+  if (part == "map") map_input();
+  if (part == "blink") blink();
+  if (part == "spin") spin();
   if (part == "node" && argc == 7) run_node(argv + 2);
 }

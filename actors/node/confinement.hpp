@@ -1,0 +1,13 @@
+#pragma once
+
+#include "config/machine_config.hpp"
+#include "messages/classad/ad.hpp"
+#include "runtime/process/launcher.hpp"
+
+namespace kettle {
+
+/// Takes the node's cgroup if it may, and says in the machine's ad what jobs will be held to. Call it before
+/// the node has any child.
+void prepare_confinement(const Confinement& confinement, LauncherSetup& launcher, classad::Ad& description);
+
+}  // namespace kettle

@@ -1,0 +1,1 @@
+kettle_test(job_test SOURCES *.cpp USES kettle_actors kettle_cli)
