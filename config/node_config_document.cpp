@@ -76,6 +76,9 @@ std::string explain(const toml::parse_error& error, std::string_view line) {
   if (trim(line).ends_with('\\') ||
       (cause.find("string") != std::string::npos && cause.find("control char") != std::string::npos))
     return cause + "; text of several lines goes between triple quotes, '''";
+  if (cause.find("redefine existing table") != std::string::npos && !key.starts_with('['))
+    return fmt::format("{}; if {} is a name of its own, put the longer names that begin with it in quotes",
+                       cause, printable(key));
   const bool is_in_value = line.find('=') < error.source().begin.column - 1;
   const bool has_quotes = line.find_first_of("\"'") != std::string_view::npos;
   if (!is_in_value || has_quotes || cause.find("redefine") != std::string::npos) return cause;

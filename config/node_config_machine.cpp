@@ -49,9 +49,10 @@ Result<classad::Name> new_name(Reading reading, std::string_view what) {
 bool is_advertised(const std::string& lowered) {
   constexpr std::string_view names =
       " activity arch clockday clockmin condorloadavg condorplatform condorversion consoleidle currentrank"
-      " customresources draining dynamicslot filesystemdomain jobid keyboardidle loadavg machine"
+      " allgpus customresources draining dynamicslot filesystemdomain jobid keyboardidle loadavg machine "
+      "machineresources"
       " maxjobretirementtime mytype opsys partitionableslot remoteowner remoteuser requirements slotid"
-      " slottype slotweight state targettype ";
+      " slottype slotweight state targettype withinresourcelimits ";
   constexpr auto prefixes = std::to_array<std::string_view>(
       {"total", "assigned", "available", "detected", "entered", "request", "opsys"});
   return names.find(' ' + lowered + ' ') != std::string_view::npos ||

@@ -41,6 +41,21 @@ first_slot_uid = 70000
 input_cache = "2G"
 java = "/opt/jdk/bin/java"
 container_runtime = false
+nvidia_smi = "bin/nvidia-smi"
+suspend = "KeyboardIdle < 60"
+CONTINUE = "KeyboardIdle > 300"
+preempt = true
+kill = "LoadAvg > 5"
+rank = 2
+retirement = "2h"
+cpu_limit = "pin"
+enforce_memory = false
+cgroup = false
+nice = 10
+
+[execute.resources]
+Lasers = 2
+gpus = 0
 
 [execute.plugins]
 S3 = "s3-plugin"
@@ -58,6 +73,45 @@ IsRoomy = { expr = "Memory > 1024" }
 level = "warning"
 max_size = "64 KiB"
 rotated_files = 0
+
+[fair_share]
+half_life = "12h"
+default_factor = 100
+slot_cost = "Cpus"
+long_job = "4h"
+long_job_share = "80%"
+preempt = "RemoteUserPrio > 2 * TARGET.SubmitterUserPrio"
+reserve_after = false
+
+[fair_share.factors]
+"bob@ash" = 2.5
+Physics.ada = 500
+
+[fair_share.concurrency_limits]
+MATLAB = 5
+db.read = 2.5
+"db.*" = 1
+"*" = 0
+
+[[fair_share.group]]
+name = "physics.hep"
+quota_fraction = 0.5
+accept_surplus = true
+users = "ada, bob@ash"
+
+[[fair_share.group]]
+name = "Physics"
+quota = 100
+factor = 10
+
+[[fair_share.ceiling]]
+cores = 400
+users = "*"
+machines = "IsCloud"
+
+[[fair_share.ceiling]]
+cores = 0
+users = ["eve"]
 )";
 
 NodeConfig parsed(std::string_view text) {
@@ -81,7 +135,51 @@ std::string replaced(std::string_view text, char old, std::string_view with) {
   return result;
 }
 
+void expect_every_machine_setting(const ExecuteConfig& config) {
+  EXPECT_EQ(config.nvidia_smi, "/etc/kettle/bin/nvidia-smi");
+  EXPECT_EQ(to_text(config.policy.suspend.value), "KeyboardIdle < 60");
+  EXPECT_EQ(to_text(config.policy.resume.value), "KeyboardIdle > 300");
+  EXPECT_EQ(to_text(config.policy.preempt.value), "true");
+  EXPECT_EQ(to_text(config.policy.kill.value), "LoadAvg > 5");
+  EXPECT_EQ(to_text(config.policy.rank.value), "2");
+  EXPECT_EQ(to_text(config.policy.retirement.value), "7200");
+  EXPECT_EQ(config.confinement.cpu_limit.value, CpuLimit::pin);
+  EXPECT_FALSE(config.confinement.enforce_memory.value || config.confinement.use_cgroup);
+  EXPECT_EQ(config.confinement.nice.value, 10);
+  EXPECT_EQ(config.resources, (decltype(config.resources){{"Lasers", 2}, {"GPUs", 0}}));
+}
+
+void expect_every_fair_share_setting(const FairShareConfig& config) {
+  EXPECT_EQ(config.half_life.value, 12h);
+  EXPECT_EQ(config.default_factor.value, 100);
+  EXPECT_EQ(to_text(config.slot_cost.value()), "Cpus");
+  EXPECT_EQ(config.long_job.value, 4h);
+  EXPECT_EQ(config.long_job_share.value().value, 0.8);
+  EXPECT_TRUE(config.preempt);
+  EXPECT_FALSE(config.reserve_after.value);
+  EXPECT_EQ(config.factors.at("bob").value, 2.5);
+  EXPECT_EQ(config.factors.at("physics.ada").value, 500);
+  std::map<std::string, double> limits;
+  for (const auto& [name, limit] : config.concurrency_limits) limits[name] = limit.value;
+  EXPECT_EQ(limits, (decltype(limits){{"matlab", 5}, {"db.read", 2.5}, {"db.*", 1}, {"*", 0}}));
+
+  ASSERT_EQ(config.groups.size(), 2U);
+  EXPECT_EQ(config.groups[0].quota_fraction, 0.5);
+  EXPECT_TRUE(config.groups[0].accepts_surplus && !config.groups[1].accepts_surplus);
+  EXPECT_THAT(config.groups[0].users, ::testing::ElementsAre("ada", "bob"));
+  EXPECT_EQ(config.groups[1].name, "physics");
+  EXPECT_EQ(config.groups[1].quota_cores, 100);
+  EXPECT_EQ(config.groups[1].factor, 10);
+  ASSERT_EQ(config.ceilings.size(), 2U);
+  EXPECT_EQ(config.ceilings[0].cores, 400);
+  EXPECT_TRUE(config.ceilings[0].users.empty() && config.ceilings[0].machines &&
+              !config.ceilings[1].machines);
+  EXPECT_THAT(config.ceilings[1].users, ::testing::ElementsAre("eve"));
+}
+
 void expect_every_setting(const NodeConfig& config) {
+  expect_every_machine_setting(config.execute);
+  expect_every_fair_share_setting(config.fair_share);
   EXPECT_EQ(config.roles, Roles::submit | Roles::execute);
   EXPECT_EQ(config.name, "ash-1.lab_2");
   EXPECT_EQ(config.listen, (HostPort{"::", 0}));
@@ -89,8 +187,8 @@ void expect_every_setting(const NodeConfig& config) {
   EXPECT_EQ(config.invitation_file, "/etc/kettle/clé");
   EXPECT_EQ(config.file_system_domain, "université");
   EXPECT_EQ(config.submit.lease, 2min);
-  EXPECT_EQ(config.submit.max_transfers, 5U);
-  EXPECT_EQ(config.submit.transfer_bandwidth, 10U << 20U);
+  EXPECT_EQ(config.submit.max_transfers.value, 5U);
+  EXPECT_EQ(config.submit.transfer_bandwidth.value().value, 10U << 20U);
   EXPECT_EQ(config.submit.spool, "/etc/kettle/spool");
   EXPECT_EQ(config.execute.input_cache_bytes, 2U << 30U);
   EXPECT_EQ(config.execute.java, "/opt/jdk/bin/java");
@@ -100,7 +198,7 @@ void expect_every_setting(const NodeConfig& config) {
   EXPECT_EQ(config.execute.cpus, 4);
   EXPECT_EQ(config.execute.memory_mib, 1536);
   EXPECT_EQ(config.execute.disk_kib, 512 * 1024);
-  EXPECT_EQ(classad::to_text(config.execute.start), "KeyboardIdle > 15");
+  EXPECT_EQ(classad::to_text(config.execute.policy.start.value), "KeyboardIdle > 15");
   EXPECT_EQ(config.execute.scratch, "/scratch");
   EXPECT_EQ(config.execute.max_vacate_time, 0s);
   EXPECT_EQ(config.execute.first_slot_uid, 70000U);
@@ -146,6 +244,35 @@ TEST(NodeConfig, ZeroOrFalseTurnsTheInputCacheOff) {
   }
 }
 
+TEST(NodeConfig, ASettingKnowsItsWholePathAndLine) {
+  const auto config = parse_node_config(
+      "execute.start = true\n[fair_share.factors]\na.b = 1\na.c = 2\n"
+      "[[fair_share.ceiling]]\ncores = 1\n[[fair_share.ceiling]]\ncores = 2",
+      "node.toml");
+  ASSERT_TRUE(config) << config.error().message;
+  const std::string file = std::filesystem::absolute("node.toml");
+  EXPECT_EQ(config->execute.policy.start.set_at, file + ":1");
+  EXPECT_EQ(config->execute.policy.kill.set_at, "the default");
+  EXPECT_EQ(config->fair_share.factors.at("a.c").set_at, file + ":4");
+  EXPECT_EQ(config->fair_share.ceilings.at(1).set_at, file + ":7");
+}
+
+TEST(NodeConfig, SettingsMayBeWrittenAsPeopleWriteThem) {
+  const auto groups =
+      parsed("[fair_share.group]\nname = 'a'\nusers = 'ada'\nquota_fraction = '25 %'").fair_share.groups;
+  ASSERT_EQ(groups.size(), 1U);
+  EXPECT_EQ(groups[0].quota_fraction, 0.25);
+  EXPECT_FALSE(parsed("fair_share.preempt = false").fair_share.preempt);
+  EXPECT_FALSE(parsed("fair_share.preempt = 'FALSE'").fair_share.preempt);
+  EXPECT_TRUE(parsed("fair_share.preempt = true").fair_share.preempt);
+  EXPECT_EQ(parsed("fair_share.reserve_after = 0").fair_share.reserve_after.value, 0s);
+  EXPECT_EQ(to_text(parsed("execute.retirement = '2 * 60'").execute.policy.retirement.value), "2 * 60");
+  EXPECT_EQ(to_text(parsed("execute.retirement = 90").execute.policy.retirement.value), "90");
+  EXPECT_EQ(
+      to_text(parsed("[execute]\r\nSTART = '''A && \\\r\n  # by night\r\n  B'''").execute.policy.start.value),
+      "A && B");
+}
+
 TEST(NodeConfig, AMistakeGetsItsLineAndCause) {
   struct Case {
     std::string text;
@@ -165,7 +292,58 @@ TEST(NodeConfig, AMistakeGetsItsLineAndCause) {
       {"zebra = 1\napple = 2", 1, "'zebra'"},
       {"\"execute.cpus\" = 1", 1, "unknown key 'execute.cpus'"},
       {"\"\\u001b[2J\" = 1", 1, "unknown key '\\x1b[2J'"},
-      {"[fair_share]\nhalf_life = '24h'", 1, "[fair_share] is not supported by this version"},
+      {"[execute]\nSTART = '$(CPUIdle) && true'", 2, "$(CPUIdle) is an HTCondor macro"},
+      {"[execute]\nstart = 'A && \\\n  B'", 2, "between triple quotes"},
+      {"[execute]\nstart = 'A &&\n  B'", 2, "between triple quotes"},
+      {"[execute]\nMaxJobRetirementTime = 5", 2, "HTCondor's name: use 'retirement'"},
+      {"[fair_share]\nPRIORITY_HALFLIFE = 5", 2, "use 'half_life'"},
+      {"[fair_share]\nMATLAB_LIMIT = 5", 2, "under [fair_share.concurrency_limits]"},
+      {"CPU_LIMIT = 'pin'", 1, "'cpu_limit' belongs under [execute]"},
+      {"execute.suspend = 'A &'", 1, "execute.suspend: the expression does not parse"},
+      {"execute.retirement = -5", 1, "expected a duration"},
+      {"execute.cpu_limit = true", 1, "one of weight, cap, pin"},
+      {"execute.cgroup = 'true'", 1, "true or false without quotes"},
+      {"execute.nice = -1", 1, "from 0 to 19"},
+      {"[execute.attributes]\nRANK = 1", 2, "'rank' belongs under [execute]"},
+      {"[execute.resources]\nCpus = 1", 2, "'cpus' belongs under [execute]"},
+      {"[execute.resources]\nState = 1", 2, "machines' ads use this name"},
+      {"[execute.resources]\nGPU = 1", 2, "did you mean 'GPUs'?"},
+      {"[execute.resources]\n'a b' = 1", 2, "name has only"},
+      {"[execute.resources]\nA = 1.5", 2, "a whole number"},
+      {"[execute.resources]\nA = 1\n[execute.attributes]\na = 1", 4, "set twice"},
+      {"fair_share.half_life = 0", 1, "from 1s"},
+      {"fair_share.default_factor = nan", 1, "a number from 1"},
+      {"fair_share.long_job_share = 80", 1, "such as 0.8 or \"80%\""},
+      {"fair_share.long_job_share = '0,8'", 1, "a fraction"},
+      {"fair_share.reserve_after = 'never'", 1, "or false"},
+      {"[fair_share.factors]\nphysics.ada = 0.5", 2,
+       "fair_share.factors.physics.ada: expected a number from 1"},
+      {"[fair_share.factors]\na.b = 1\n'A.b' = 2", 3, "on line 2 too"},
+      {"[fair_share.factors]\nada@ash = 1", 2, "in quotes, as in \"ada@ash\""},
+      {"[fair_share]\nfactors.a = 2\ngroup = { name = 'a', users = '*' }", 2, "a is a group"},
+      {"[fair_share.concurrency_limits]\ndb = 1\ndb.read = 1", 3, "in quotes, as in \"db.read\""},
+      {"[fair_share.concurrency_limits]\ndb.read = 1\ndb = 1", 3, "in quotes"},
+      {"[fair_share.concurrency_limits]\ndb.* = 1", 2, "in quotes, as in \"db.*\""},
+      {"[fair_share.concurrency_limits]\ndb = 1\nDB = 2", 3, "on line 2 too"},
+      {"[fair_share.concurrency_limits]\nDB_LIMIT = 1", 2, "leave out HTCondor's _LIMIT"},
+      {"[fair_share.concurrency_limits]\n'a-b' = 1", 2, "a limit's name"},
+      {"[fair_share.concurrency_limits]\na = -1", 2, "from 0"},
+      {"[[fair_share.groups]]", 1, "did you mean [[fair_share.group]]?"},
+      {"fair_share.group = ['a']", 1, "expected the table [[fair_share.group]]"},
+      {"[fair_share.group]\nname = 'a'\n[fair_share.group]", 3, "two pairs of brackets"},
+      {"\n[[fair_share.group]]\nusers = 'a'", 2, "needs a name"},
+      {"[[fair_share.group]]\nname = 'a..b'", 2, "a name such as"},
+      {"[[fair_share.group]]\nname = 'a'\nusers = []", 1, "nobody could charge a"},
+      {"[[fair_share.group]]\nname = 'a'\nusers = ['ad*']", 3, "neither a user's name"},
+      {"[[fair_share.group]]\nname = 'a.b'\nusers = '*'", 1, "a, which needs a [[fair_share.group]] too"},
+      {"[[fair_share.group]]\nname = 'a'\n[[fair_share.group]]\nname = 'A'", 4, "on line 1 too"},
+      {"[[fair_share.group]]\nquota = 0.5", 2, "use 'quota_fraction'"},
+      {"[[fair_share.group]]\nquota = '50%'", 2, "use 'quota_fraction'"},
+      {"[[fair_share.group]]\nquota_fraction = '120%'", 2, "from 0 to 1"},
+      {"[[fair_share.group]]\nname = 'a'\nquota = 1\nquota_fraction = 1", 1, "not both"},
+      {"[[fair_share.group]]\nhalf_life = 1", 2, "'half_life' belongs under [fair_share]"},
+      {"[[fair_share.ceiling]]\nusers = 'a'", 1, "as in cores = 400"},
+      {"[[fair_share.ceiling]]\ncores = 1\nusers = []", 3, "names nobody"},
       {"\n[[site]]\nname = 'campus'", 2, "[[site]] is not supported by this version"},
       {"[[execute]]", 1, "expected the table [execute], not a list"},
       {"roles = 'manager'", 1, "roles: expected a list"},
@@ -248,7 +426,7 @@ TEST(NodeConfig, TheSamplesDescribeTheirRoles) {
   EXPECT_EQ(sample("single-node").roles, Roles::manager | Roles::submit | Roles::execute);
   EXPECT_FALSE(sample("single-node").listen);
   EXPECT_EQ(sample("manager").roles, Roles::manager);
-  EXPECT_TRUE(sample("manager").listen);
+  EXPECT_TRUE(sample("manager").listen && sample("manager").fair_share.long_job_share);
   EXPECT_EQ(sample("submit-host").roles, Roles::submit);
   EXPECT_TRUE(sample("submit-host").listen && sample("submit-host").invitation_file);
   EXPECT_EQ(sample("worker").roles, Roles::execute);
@@ -259,9 +437,10 @@ TEST(NodeConfig, TheReferenceHasEverySettingUnderItsTable) {
   const std::string page = source_file("docs/configuration.md");
   ASSERT_THAT(node_setting_names(), ::testing::Contains("execute.cpus"));
   for (const std::string& name : node_setting_names()) {
-    const std::size_t dot = name.find('.');
-    const std::size_t start =
-        page.find(dot == std::string::npos ? "## The node" : "## `[" + name.substr(0, dot) + "]`");
+    const std::size_t dot = name.rfind('.');
+    const std::string table = "[" + name.substr(0, dot) + "]";
+    const std::string heading = table.find('.') == std::string::npos ? table : "[" + table + "]";
+    const std::size_t start = page.find(dot == std::string::npos ? "## The node" : "## `" + heading + "`");
     ASSERT_NE(start, std::string::npos) << name;
     EXPECT_THAT(page.substr(start, page.find("\n## ", start) - start),
                 HasSubstr("\n| `" + name.substr(dot + 1) + "` |"));
