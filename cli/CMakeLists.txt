@@ -9,7 +9,8 @@ set_target_properties(kettle PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KETTLE_BIN_DI
 
 file(MAKE_DIRECTORY ${KETTLE_COMPAT_DIR})
 file(RELATIVE_PATH program ${KETTLE_COMPAT_DIR} ${KETTLE_BIN_DIR}/kettle)
-foreach(twin submit q status history rm hold release suspend continue vacate_job qedit prio chirp wait tail version)
+foreach(twin submit q status history rm hold release suspend continue vacate_job qedit prio chirp wait tail
+             userprio drain version)
   file(CREATE_LINK ${program} ${KETTLE_COMPAT_DIR}/condor_${twin} SYMBOLIC)
 endforeach()
 

@@ -51,16 +51,6 @@ Result<std::vector<Expr>> order_of(const Arguments& arguments) {
   return order;
 }
 
-/// A slot's name, or a machine's with or without its domain.
-std::string naming_constraint(const std::vector<std::string>& names) {
-  std::string constraint;
-  for (const std::string& name : names) {
-    constraint += fmt::format("{0}Name == {1} || Machine == {1} || split(Machine ?: \"?\", \".\")[0] == {1}",
-                              constraint.empty() ? "" : " || ", string_literal(name));
-  }
-  return constraint;
-}
-
 Result<> list(const Arguments& arguments, const Query& query, const AdSink& sink) {
   if (const Argument* file = arguments.last("ads")) {
     return read_ads(*file).and_then(
@@ -117,10 +107,16 @@ Result<int> run(const Arguments& arguments, Console& console) {
   require(naming_constraint(arguments.operands()), *constraint);
   if (arguments.has("avail")) require(R"(State == "Unclaimed" && Cpus > 0)", *constraint);
   if (claimed) require(R"(State == "Claimed")", *constraint);
+  const bool gpus = arguments.has("gpus");
+  if (gpus)
+    require(compact ? "TotalGPUs > 0" : "TotalGPUs > 0 && (GPUs > 0 || DynamicSlot =!= true)", *constraint);
   const bool by_machine = compact && *printer && !claimed;
   if (by_machine) require("DynamicSlot =!= true", *constraint);
   if (!*printer) {
-    const SlotView view = compact ? SlotView::compact : claimed ? SlotView::claimed : SlotView::all;
+    const SlotView view = compact   ? SlotView::compact
+                          : gpus    ? SlotView::gpus
+                          : claimed ? SlotView::claimed
+                                    : SlotView::all;
     *printer = slot_table(view, arguments.has("totals"));
   }
 
@@ -148,6 +144,7 @@ Verb status_verb() {
           {"avail", 2, "", "List the unclaimed slots that have a core to give."},
           {"claimed", 2, "", "List the claimed slots, and who has them.", "run"},
           {"compact", 3, "", "Show a row for each machine."},
+          {"gpus", 3, "", "List the machines that have GPUs, and the slots that hold them."},
           {"startd", 4, "", "Has no effect: slots are what is listed."},
           {"totals", 1, "", "Show only the summary."},
           {"sort", 2, "EXPR", "Sort by this value, lowest first. It may be repeated."},
@@ -165,7 +162,6 @@ Verb status_verb() {
           refused("state", 4, "Use -af:h Name State Activity."),
           refused("server", 2, "Use -af:h Name Cpus Memory Disk."),
           refused("java", 2, "Use -constraint HasJava."),
-          refused("gpus", 3, "Use -constraint 'TotalGpus > 0'."),
       }),
       .examples = {{"kettle status -compact", "a row for each machine"},
                    {"kettle status -avail -af:h Machine Cpus Memory", "what is free now"}},

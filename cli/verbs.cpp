@@ -6,7 +6,10 @@
   VERB(run) \
   VERB(submit) \
   VERB(q) \
+  VERB(why) \
   VERB(status) \
+  VERB(capacity) \
+  VERB(userprio) \
   VERB(history) \
   VERB(wait) \
   VERB(tail) \
@@ -19,6 +22,7 @@
   VERB(qedit) \
   VERB(prio) \
   VERB(chirp) \
+  VERB(drain) \
   VERB(up) \
   VERB(down) \
   VERB(invite) \

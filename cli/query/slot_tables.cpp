@@ -8,6 +8,7 @@
 #include <span>
 
 #include "cli/query/cells.hpp"
+#include "cli/query/selection.hpp"
 #include "cli/query/table.hpp"
 
 namespace kettle::cli {
@@ -50,8 +51,23 @@ Row claimed_row(const Ad& slot) {
           text_of("ClientMachine"_attr, slot)};
 }
 
-/// A partitionable slot with nothing left says nothing about what its machine is doing.
-bool is_spent(const Ad& slot) { return is_partitionable(slot) && count_of("Cpus"_attr, slot) == 0; }
+/// A dynamic slot shows the GPUs that it holds, and a partitionable one those that are left.
+Row gpu_row(const Ad& slot) {
+  static const classad::Expr model =
+      classad::parse("AvailableGPUs[0].DeviceName ?: AllGPUs[0].DeviceName").value();
+  return {text_of("Name"_attr, slot),
+          text_of("State"_attr, slot),
+          text_of("Activity"_attr, slot),
+          text_of("RemoteUser"_attr, slot, "_"),
+          text_of("GPUs"_attr, slot),
+          std::string(classad::evaluate(model, slot).as_string().value_or(unknown_cell))};
+}
+
+/// An open partitionable slot with nothing left says nothing about what its machine is doing.
+bool is_spent(const Ad& slot) {
+  const std::string state = text_of("State"_attr, slot);
+  return is_partitionable(slot) && count_of("Cpus"_attr, slot) == 0 && state != "Drained" && state != "Owner";
+}
 
 /// "Cb" for Claimed and Busy, with a star for what the slots differ in.
 std::string state_code(const Slots& slots) {
@@ -121,6 +137,8 @@ std::vector<Column> columns_of(SlotView view) {
     return {{"Name", 17},         {"OpSys", 11},      {"Arch", 6},
             {"LoadAv", 6, right}, {"RemoteUser", 20}, {"ClientMachine"}};
   }
+  if (view == SlotView::gpus)
+    return {{"Name", 18}, {"State", 9}, {"Activity", 8}, {"User", 12}, {"GPUs", 4, right}, {"GPU-Name"}};
   if (view == SlotView::compact) {
     return {{"Machine", 12},        {"Platform", 12},
             {"Slots", 5, right},    {"Cpus", 4, right},
@@ -160,6 +178,7 @@ class SlotTable final : public Printer {
          attributes);
     if (view_ == SlotView::claimed)
       want({"RemoteUser", "RemoteOwner", "ClientMachine", "Mips", "KFlops"}, attributes);
+    if (view_ == SlotView::gpus) want({"RemoteUser", "GPUs", "AvailableGPUs", "AllGPUs"}, attributes);
     if (view_ == SlotView::compact) {
       want({"Machine", "DynamicSlot", "Cpus", "TotalCpus", "TotalGpus", "TotalMemory", "RecentJobStarts"},
            attributes);
@@ -189,8 +208,10 @@ class SlotTable final : public Printer {
       }
       for (const std::string& machine : order) table.add(machine_row(machine, machines[machine]), out);
     } else {
-      for (const Ad& slot : slots_)
-        table.add(view_ == SlotView::claimed ? claimed_row(slot) : slot_row(slot), out);
+      const auto row_of = view_ == SlotView::claimed ? claimed_row
+                          : view_ == SlotView::gpus  ? gpu_row
+                                                     : slot_row;
+      for (const Ad& slot : slots_) table.add(row_of(slot), out);
     }
     table.finish(out);
   }
@@ -219,6 +240,15 @@ class SlotTable final : public Printer {
 };
 
 }  // namespace
+
+std::string naming_constraint(const std::vector<std::string>& names) {
+  std::string constraint;
+  for (const std::string& name : names) {
+    constraint += fmt::format("{0}Name == {1} || Machine == {1} || split(Machine ?: \"?\", \".\")[0] == {1}",
+                              constraint.empty() ? "" : " || ", string_literal(name));
+  }
+  return constraint;
+}
 
 std::unique_ptr<Printer> slot_table(SlotView view, bool summary_only) {
   return std::make_unique<SlotTable>(view, summary_only);

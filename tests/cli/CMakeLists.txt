@@ -1,1 +1,1 @@
-kettle_test(cli_test SOURCES framework_test.cpp listing_test.cpp wait_test.cpp USES kettle_cli kettle_test_pool)
+kettle_test(cli_test SOURCES capacity_test.cpp framework_test.cpp listing_test.cpp wait_test.cpp USES kettle_cli kettle_test_pool)

@@ -142,8 +142,9 @@ TEST_F(Program, ToolsCanReadTheVersion) {
 }
 
 TEST_F(Program, WithNoNodeUpACommandSaysHowToStartOne) {
-  for (const std::string verb : {"q", "status", "history", "rm 1", "hold 1", "release 1", "qedit 1 A 1",
-                                 "prio +1 1", "tail 1.0", "suspend 1", "continue 1", "vacate_job -f 1"}) {
+  for (const std::string verb :
+       {"q", "status", "history", "rm 1", "hold 1", "release 1", "qedit 1 A 1", "prio +1 1", "tail 1.0",
+        "suspend 1", "continue 1", "vacate_job -f 1", "userprio", "capacity", "drain"}) {
     const auto outcome = shell.run("kettle " + verb);
     EXPECT_EQ(outcome.status, 1) << verb;
     EXPECT_EQ(outcome.out, "") << verb;
@@ -168,6 +169,13 @@ TEST_F(Program, AnActionThatCouldMeanMoreJobsThanIntendedIsRefused) {
       {"qedit 3 'a b' 1", "not the name of an attribute"},
       {"prio -p 3", "either -all"},
       {"prio 3", "one of -p N"},
+      {"userprio -delete ''", "needs a user's name"},
+      {"userprio -resetusage @ash", "needs a user's name"},
+      {"userprio -resetall ada", "takes no other names"},
+      {"userprio -setfactor ada 0.5", "a number from 1"},
+      {"userprio -setceiling ada 5", "[[fair_share.ceiling]]"},
+      {"drain ash elm", "one machine"},
+      {"drain -cancel -fast", "only one of"},
   };
   for (const auto& [words, message] : cases) {
     const auto outcome = shell.run("kettle " + words);

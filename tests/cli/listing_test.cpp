@@ -47,6 +47,21 @@ Total for query: 6 jobs; 0 completed, 0 removed, 3 idle, 2 running, 1 held, 0 su
             "Total for query: 2 jobs; 0 completed, 0 removed, 1 idle, 1 running, 0 held, 0 suspended\n\n");
 }
 
+TEST_F(Listing, StatusShowsWhoHoldsGpusAndThatAFullMachineDrains) {
+  const std::string common = "Machine = \"ash\"\nTotalGPUs = 2\nAllGPUs = {[DeviceName = \"A100\"]}\n";
+  const std::string claimed =
+      "DynamicSlot = true\nState = \"Claimed\"\nActivity = \"Retiring\"\nRemoteUser = \"ada\"\n";
+  work.write("gpus.ads", common + "Name = \"slot1@ash\"\nPartitionableSlot = true\nCpus = 0\nGPUs = 0\n" +
+                             "State = \"Drained\"\nActivity = \"Retiring\"\n\n" + common + claimed +
+                             "Name = \"slot1_1@ash\"\nGPUs = 2\n\n" + common + claimed +
+                             "Name = \"slot1_2@ash\"\nGPUs = 0\n");
+  EXPECT_THAT(kettle("status -ads gpus.ads -gpus"),
+              HasSubstr("\nslot1@ash          Drained   Retiring _               0 A100\n"
+                        "slot1_1@ash        Claimed   Retiring ada             2 A100\n\n"));
+  EXPECT_THAT(kettle("status -ads gpus.ads -compact"),
+              ::testing::ContainsRegex("Total +3 +0 +2 +0 +0 +0 +1 "));
+}
+
 TEST_F(Listing, TheQueuesTotalsComeAsJsonToo) {
   for (const std::string form : {"-json", "-jsonl", "-long:json"}) {
     EXPECT_EQ(
@@ -210,7 +225,7 @@ TEST_F(Listing, AMistakeIsNamedAndNothingIsListed) {
       {"q -jobads jobs.ads -watch", "needs a terminal"},
       {"q -jobads:xml jobs.ads", "\"xml\" is not supported"},
       {"prio -p high 1", " -p needs a whole number"},
-      {"q -better-analyze 1.0", "-better-analyze is not supported"},
+      {"q -global", "-global is not supported"},
       {"status -ads missing.ads", "missing.ads: No such file"},
       {"status -ads broken.ads", "broken.ads: line 2"},
       {"history -file history.ads -forwards -since 91", "cannot be used with"},

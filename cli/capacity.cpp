@@ -1,0 +1,145 @@
+#include <fmt/core.h>
+#include <langinfo.h>
+
+#include <algorithm>
+#include <clocale>
+
+#include "cli/capacity/report.hpp"
+#include "cli/framework/verb.hpp"
+#include "cli/query/selection.hpp"
+#include "cli/query/source.hpp"
+#include "cli/submission.hpp"
+#include "config/submit/words.hpp"
+#include "messages/classad/references.hpp"
+
+namespace kettle::cli {
+namespace {
+
+using classad::Ad;
+
+/// The jobs of the submit file, or the one that the options describe, or none.
+Result<std::vector<Ad>> jobs_asked_about(const Arguments& arguments, Console& console) {
+  const auto files = arguments.operands();
+  if (files.size() > 1) return fail(ErrorCode::invalid_input, "give one submit file");
+  submit::Request request{.check_inputs = false};
+  for (const std::string_view resource : {"cpus", "memory", "disk", "gpus"}) {
+    if (const auto amount = arguments.value(resource))
+      request.appended.push_back(fmt::format("request_{} = {}", resource, *amount));
+  }
+  if (files.empty() && request.appended.empty()) return std::vector<Ad>();
+  if (files.empty()) {
+    request.appended.insert(request.appended.end(), {"executable = /bin/sh", "transfer_executable = false"});
+    request.queue = "1";
+  } else {
+    request.file = files.front();
+  }
+  auto submission = prepare_submission(request, console);
+  if (!submission) return fail(submission.error());
+  std::vector<Ad> jobs;
+  for (submit::SampleJob& sample : submission->samples) jobs.push_back(std::move(sample.ad));
+  if (jobs.empty()) return fail(ErrorCode::invalid_input, "the file queues no job to count");
+  return jobs;
+}
+
+Projection attributes_for(const std::vector<Ad>& jobs) {
+  Projection attributes{std::in_place};
+  want({"Machine", "State", "Draining", "Cpus", "Memory", "Disk", "GPUs", "CustomResources", "TotalSlotCpus",
+        "TotalSlotMemory", "TotalSlotDisk", "TotalSlotGPUs"},
+       attributes);
+  for (const Ad& job : jobs) {
+    want({"Requirements"}, attributes);
+    if (job.find("RequireGPUs"_attr) != nullptr) want({"AllGPUs", "AvailableGPUs"}, attributes);
+    // A machine's policy may read any of the job's attributes, and so whatever they read.
+    std::vector<classad::Name> all;
+    for (const classad::Attribute& attribute : job.all()) all.push_back(attribute.name);
+    const classad::References read = classad::references(all, job);
+    if (read.any) return std::nullopt;
+    for (const classad::Name name : read.target) want({name.text()}, attributes);
+  }
+  return attributes;
+}
+
+Result<std::vector<Ad>> list_machines(Client& client, Query query) {
+  std::vector<Ad> slots;
+  const auto list = [&] {
+    slots.clear();
+    return list_slots(client, query, [&](const Ad& slot) {
+      slots.push_back(slot);
+      return true;
+    });
+  };
+  if (auto listed = list(); !listed) return fail(listed.error());
+  // Only the machines know what else they count.
+  const Projection asked = query.attributes;
+  for (const Ad& slot : slots) {
+    const std::string names = classad::string_of("CustomResources"_attr, slot).value_or("");
+    for (const std::string_view name : submit::split(names, " "))
+      want({name, fmt::format("TotalSlot{}", name)}, query.attributes);
+  }
+  return (query.attributes == asked ? Result<>() : list()).map([&] { return std::move(slots); });
+}
+
+bool locale_has_unicode() {
+  const locale_t locale = ::newlocale(LC_CTYPE_MASK, "", nullptr);
+  if (locale == nullptr) return false;
+  const bool has = std::string_view(::nl_langinfo_l(CODESET, locale)) == "UTF-8";
+  ::freelocale(locale);
+  return has;
+}
+
+Result<int> run(const Arguments& arguments, Console& console) {
+  if (arguments.has("csv") && arguments.has("json"))
+    return fail(ErrorCode::invalid_input, "give --csv or --json, not both");
+  auto constraint = constraint_of(arguments);
+  if (!constraint) return fail(constraint.error());
+  require("DynamicSlot =!= true", *constraint);
+  const auto jobs = jobs_asked_about(arguments, console);
+  if (!jobs) return fail(jobs.error());
+  auto client = Client::connect(Home::for_finding());
+  if (!client) return fail(client.error());
+  const auto slots = list_machines(*client, {{.constraint = std::move(*constraint)}, attributes_for(*jobs)});
+  if (!slots) return fail(slots.error());
+  const capacity::Survey survey = capacity::survey(*slots, *jobs, present());
+  console.print(arguments.has("csv")    ? to_csv(survey)
+                : arguments.has("json") ? to_json(survey)
+                                        : to_text(survey, locale_has_unicode()));
+  return exit_success;
+}
+
+}  // namespace
+
+Verb capacity_verb() {
+  return {
+      .name = "capacity",
+      .summary = "Show what the pool has free, or how many jobs of a size would fit.",
+      .usage = "[OPTIONS] [SUBMIT_FILE]",
+      .description =
+          "Alone, it shows what is free now and what there is in total, with histograms by cores, memory and "
+          "memory per core. A machine that is closed, draining or in its owner's use has nothing free. A "
+          "free "
+          "core is stranded if its machine has less than 1 GB left for it, or less than its even share if "
+          "that is smaller.\n\n"
+          "Given a submit file or a size, it carves each machine as the machine would, and says how many "
+          "such "
+          "jobs could start now, and how many if every machine were empty and open. A size stands for a "
+          "submit "
+          "file with just those requests, or overrides the file's. Of a file whose jobs differ, the first "
+          "and "
+          "the largest are each counted alone. Nothing is submitted.\n\n"
+          "It counts machines. Your share, quotas and limits may allow fewer jobs, and `kettle why` knows of "
+          "those.",
+      .options = {{"cpus", 0, "N", "The job's request_cpus."},
+                  {"memory", 3, "SIZE", "Its request_memory, such as 4G. A bare number is MB."},
+                  {"disk", 0, "SIZE", "Its request_disk. A bare number is KB."},
+                  {"gpus", 0, "N", "Its request_gpus."},
+                  {"constraint", 3, "EXPR",
+                   "Count only the machines for which this is true. It may be repeated."},
+                  {"csv", 0, "", "Print a row for each machine."},
+                  {"json", 0, "", "Print the totals, histograms and counts as JSON."}},
+      .examples = {{"kettle capacity", "what is free, and in what sizes"},
+                   {"kettle capacity --cpus 8 --memory 32G", "how many such jobs would fit"}},
+      .run = run,
+  };
+}
+
+}  // namespace kettle::cli
