@@ -35,7 +35,9 @@ class TimeZone {
   std::optional<std::string> before_;
 };
 
-ExecuteConfig parsed(const std::string& text) { return parse_node_config(text, "node.toml").value().execute; }
+ExecuteConfig parsed(const std::string& text) {
+  return parse_node_config(text, "/node.toml").value().execute;
+}
 
 ExecuteConfig sample(const std::string& name) {
   return parsed(read_file(KETTLE_SOURCE_DIR "/config/" + name + ".toml", 1 << 20).value());
@@ -133,7 +135,7 @@ TEST_F(MachinePolicies, OverAWeekNoJobRunsOnALabDesktopInItsOwnersHours) {
   }
   EXPECT_NEAR(busy_minutes, 7 * 24 * 60 - 5 * (10 * 60 + 10), 10);
   EXPECT_EQ(evictions().size(), 5U * 2);
-  EXPECT_THAT(evictions().front(), HasSubstr("its machine's policy evicted it: preempt (node.toml:"));
+  EXPECT_THAT(evictions().front(), HasSubstr("its machine's policy evicted it: preempt (/node.toml:"));
   EXPECT_GT(desk->durable.history.size(), 130U);
 }
 
@@ -392,7 +394,7 @@ TEST_F(MachinePolicies, JobsCanAskForTheTimeOfDayOnAMachineWithNoPolicy) {
 
 TEST_F(MachinePolicies, AMachineThatOnlyChoosesAmongJobsIsNotItsOwners) {
   start("start = 'TARGET.IsWelcome =?= true'");
-  EXPECT_EQ(slots("strcat(State, \" \", StartSetAt)"), "Unclaimed node.toml:2");
+  EXPECT_EQ(slots("strcat(State, \" \", StartSetAt)"), "Unclaimed /node.toml:2");
 }
 
 Opening opening_of(const ExecuteConfig& config, UnixSeconds now) {
