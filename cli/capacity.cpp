@@ -29,7 +29,7 @@ Result<std::vector<Ad>> jobs_asked_about(const Arguments& arguments, Console& co
   if (files.empty() && request.appended.empty()) return std::vector<Ad>();
   if (files.empty()) {
     request.appended.insert(request.appended.end(), {"executable = /bin/sh", "transfer_executable = false"});
-    request.queue = "1";
+    request.queue.emplace("1");
   } else {
     request.file = files.front();
   }
