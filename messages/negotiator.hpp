@@ -1,7 +1,8 @@
 #pragma once
 
-// The negotiator pairs schedulers' classes of like jobs with machines. All that it knows is soft state.
+// The negotiator pairs schedulers' classes of like jobs with machines. All but usage is soft state.
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "messages/bytes.hpp"
 #include "messages/claims.hpp"
 #include "messages/link_events.hpp"
+#include "messages/negotiator_requests.hpp"
 
 namespace kettle {
 
@@ -29,7 +31,9 @@ struct ClassDemand {
   std::uint64_t waiting = 0;
   /// That of the job that would run next.
   JobOrder order;
-  KETTLE_FIELDS(id, ad, owner, waiting, order)
+  /// It comes with the ad.
+  Claimant claimant;
+  KETTLE_FIELDS(id, ad, owner, waiting, order, claimant)
 };
 
 /// A machine that could not be reached or that refused, and is not to be offered again just yet.
@@ -51,7 +55,11 @@ struct UpdateDemand {
   /// Matches that were not put to the machine, or that it never answered.
   std::vector<ClaimId> declined;
   std::vector<AvoidMachine> avoid;
-  KETTLE_MESSAGE(UpdateDemand, epoch, classes, dropped, settled, declined, avoid)
+  /// All that its jobs may hold of concurrency limits: by its claims, those in `settled` included, and by
+  /// attempts on machines that it has lost. It is in the first update on a link, and after that when it has
+  /// changed.
+  std::optional<LimitAmounts> limits_held;
+  KETTLE_MESSAGE(UpdateDemand, epoch, classes, dropped, settled, declined, avoid, limits_held)
 };
 
 /// From a scheduler that needs a machine to connect to it. The machine, if it is in the pool, is sent an
@@ -77,13 +85,22 @@ struct MachineChanged {
   std::vector<ClaimId> answered;
 };
 
+/// From the collector, after any `MachineChanged` that grants them: the latest ads of claimed slots.
+struct SlotsChanged {
+  NodeName name;
+  std::vector<std::pair<ClaimId, std::shared_ptr<const classad::Ad>>> slots;
+};
+
 /// From the collector.
 struct MachineGone {
   NodeName name;
 };
 
-using NegotiatorProtocol = Protocol<ActorKind::negotiator,  //
-                                    From<Roles::submit, RegisterScheduler, UpdateDemand, RequestIntroduction>,
-                                    FromThisNode<MachineChanged, MachineGone, LinkClosed>>;
+using NegotiatorProtocol =
+    Protocol<ActorKind::negotiator,  //
+             From<Roles::submit, RegisterScheduler, UpdateDemand, RequestIntroduction>,
+             From<Roles::user | Roles::submit | Roles::execute, QueryUsage, ExplainClasses, ExplainPool>,
+             From<Roles::admin, EditUsage, DrainMachine>,
+             FromThisNode<MachineChanged, SlotsChanged, MachineGone, LinkClosed, StopRole>>;
 
 }  // namespace kettle

@@ -25,19 +25,24 @@ void Collector::handle(Context& context, AdvertiseMachine update) {
   update.unclaimed.set_parent(machine.common);
   const bool same_offer = update.unclaimed == machine.unclaimed;
   machine.unclaimed = std::move(update.unclaimed);
+  SlotsChanged slots{name};
   for (SlotAd& slot : update.slots) {
     slot.ad.set_parent(machine.common);
-    const bool is_new = machine.slots.insert_or_assign(slot.terms.claim, std::move(slot.ad)).second;
+    const auto ad = std::make_shared<const classad::Ad>(std::move(slot.ad));
+    slots.slots.emplace_back(slot.terms.claim, ad);
+    const bool is_new = machine.slots.insert_or_assign(slot.terms.claim, ad).second;
     if (is_new) changed.granted.push_back(std::move(slot.terms));
   }
   for (const ClaimId claim : update.freed) machine.slots.erase(claim);
 
   // A slot that only moves on to its next job changes no match.
-  if (same_offer && changed.granted.empty() && update.freed.empty() && update.answered.empty()) return;
-  changed.unclaimed = machine.unclaimed;
-  changed.freed = std::move(update.freed);
-  changed.answered = std::move(update.answered);
-  context.send(Proxy<NegotiatorProtocol>{}, std::move(changed));
+  if (!same_offer || !changed.granted.empty() || !update.freed.empty() || !update.answered.empty()) {
+    changed.unclaimed = machine.unclaimed;
+    changed.freed = std::move(update.freed);
+    changed.answered = std::move(update.answered);
+    context.send(Proxy<NegotiatorProtocol>{}, std::move(changed));
+  }
+  if (!slots.slots.empty()) context.send(Proxy<NegotiatorProtocol>{}, std::move(slots));
 }
 
 void Collector::handle(Context& context, const QueryMachines& query) const {
@@ -66,7 +71,7 @@ void Collector::handle(Context& context, const QueryMachines& query) const {
       break;
     }
     offer(machine->second.unclaimed);
-    for (const auto& [claim, slot] : machine->second.slots) offer(slot);
+    for (const auto& [claim, slot] : machine->second.slots) offer(*slot);
   }
   context.reply(std::move(page));
 }

@@ -28,7 +28,7 @@ class Collector {
     LinkId link;
     std::shared_ptr<const classad::Ad> common;
     classad::Ad unclaimed;
-    std::map<ClaimId, classad::Ad> slots;
+    std::map<ClaimId, std::shared_ptr<const classad::Ad>> slots;
   };
 
   NodeName node_;

@@ -1,109 +1,146 @@
+// The market's classes and submitters, and what is promised to them or reserved for them.
+
 #include "actors/negotiator/market.hpp"
 
+#include "actors/negotiator/room.hpp"
+
 namespace kettle::negotiation {
+namespace {
 
-void Market::update_machine(const MachineChanged& change) {
-  if (change.fresh) {
-    remove_machine(change.name);
-    for (auto& [key, demand] : classes_) demand.fits_somewhere.reset();
-  }
-  Offer& offer = machines_[change.name];
-  offer.link = change.link;
-  offer.fingerprint = change.fingerprint;
-  offer.slot = change.unclaimed;
-  offer.advertised = resources_of(offer.slot);
+/// Longer than a scheduler waits for a machine, so it ends only matches whose scheduler has gone.
+constexpr Duration promise_time = std::chrono::seconds(30);
 
-  for (const ClaimId claim : change.answered) {
-    const auto found = promises_.find(claim);
-    if (found == promises_.end() || found->second.machine != change.name) continue;
-    release_machine(found->second);
-    if (!found->second.awaits_scheduler) promises_.erase(found);
-  }
-  for (const ClaimTerms& terms : change.granted) {
-    if (offer.claims.emplace(terms.claim, Holding{terms}).second) charge(terms.owner, terms.share.cpus);
-  }
-  for (const ClaimId claim : change.freed) {
-    if (const auto freed = offer.claims.extract(claim)) {
-      charge(freed.mapped().terms.owner, -freed.mapped().terms.share.cpus);
+}  // namespace
+
+void Market::update_submitters() {
+  for (auto entry = submitters_.begin(); entry != submitters_.end();) {
+    Submitter& submitter = entry->second;
+    if (submitter.uses == 0) {
+      usage_.close(*submitter.usage, now_);
+      entry = submitters_.erase(entry);
+      continue;
     }
+    submitter.priority = usage_.real_priority(*submitter.usage, now_.steady) * submitter.usage->factor.value;
+    ++entry;
   }
-  refresh(change.name, offer);
-}
-
-void Market::remove_machine(const NodeName& name) {
-  const auto found = machines_.find(name);
-  if (found == machines_.end()) return;
-  for (auto& [claim, promise] : promises_) {
-    if (promise.machine == name) release_machine(promise);
-  }
-  for (const auto& [claim, holding] : found->second.claims)
-    charge(holding.terms.owner, -holding.terms.share.cpus);
-  open_machines_.erase(found->second.revision);
-  machines_.erase(found);
-}
-
-void Market::avoid(const NodeName& scheduler, const NodeName& machine, Instant until) {
-  const auto found = machines_.find(machine);
-  if (found == machines_.end() || !found->second.avoided_by.emplace(scheduler, until).second) return;
-  avoidances_.emplace(until, machine, scheduler);
 }
 
 void Market::update_class(const NodeName& scheduler, ClassDemand update) {
   const ClassKey key{scheduler, update.id};
-  if (update.ad) classes_.try_emplace(key, Demand{std::move(*update.ad), std::move(update.owner)});
+  if (update.ad && !classes_.contains(key)) {
+    Submitter& submitter = submitter_for(update.claimant);
+    ++submitter.uses;
+    size_up(classes_[key] = {key, std::move(*update.ad), std::move(update.claimant), &submitter});
+  }
   Demand* demand = find_class(key);
   if (demand == nullptr) return;
-  dequeue(key, *demand);
+  Submitter& submitter = *demand->submitter;
+  submitter.queue.erase({demand->order, key});
+  if (demand->waiting == 0) demand->starved_since = now_.steady;
+  if (demand->order != update.order && demand->order != JobOrder{}) ++submitter.reorderings;
   demand->order = update.order;
   demand->waiting = update.waiting;
-  if (demand->waiting > 0) owners_[demand->owner].queue.emplace(demand->order, key);
+  if (demand->waiting > 0) submitter.queue[{demand->order, key}] = demand;
+  while (demand->reservations.size() > demand->waiting) cancel(*demand->reservations.rbegin());
 }
 
 void Market::remove_class(const ClassKey& key) {
-  if (const auto removed = classes_.extract(key)) dequeue(key, removed.mapped());
+  Demand* demand = find_class(key);
+  if (demand == nullptr) return;
+  while (!demand->reservations.empty()) cancel(*demand->reservations.begin());
+  demand->submitter->queue.erase({demand->order, key});
+  --demand->submitter->uses;
+  classes_.erase(key);
 }
 
 void Market::remove_classes_of(const NodeName& scheduler) {
-  for (auto& [claim, promise] : promises_) {
-    if (promise.terms.scheduler == scheduler) release_class(promise);
-  }
-  auto entry = classes_.lower_bound({scheduler, {}});
-  while (entry != classes_.end() && entry->first.scheduler == scheduler) {
-    dequeue(entry->first, entry->second);
-    entry = classes_.erase(entry);
+  for (auto next = classes_.lower_bound({scheduler, {}});
+       next != classes_.end() && next->first.scheduler == scheduler;)
+    remove_class(ClassKey((next++)->first));
+}
+
+void Market::scheduler_came(const NodeName& scheduler) {
+  schedulers_.insert(scheduler);
+  for (const auto& [name, offer] : machines_) {
+    for (const auto& [claim, holding] : offer.claims) {
+      if (holding.revoked && holding.terms.scheduler == scheduler)
+        orders_.revocations.emplace_back(scheduler, claim);
+    }
   }
 }
 
-void Market::promise(Promise promise) {
-  const ClaimTerms& terms = promise.terms;
-  ++classes_.at({terms.scheduler, terms.job_class}).matched;
-  charge(terms.owner, terms.share.cpus);
-  owners_[terms.owner].last_served = terms.claim;
-  Offer& offer = machines_.at(promise.machine);
-  offer.promised += terms.share;
-  refresh(promise.machine, offer);
-  promises_.emplace(terms.claim, std::move(promise));
+void Market::scheduler_went(const NodeName& scheduler) {
+  schedulers_.erase(scheduler);
+  remove_classes_of(scheduler);
+}
+
+Charge Market::charge_for(const Demand& demand, const Offer& offer, const Resources& share) const {
+  return {demand.submitter, cost_of(offer, share), share.cpus,
+          caps_.draws(demand.claimant, share.cpus, offer.subsets)};
+}
+
+const Promise& Market::promise(ClaimId claim, Demand& demand, Offer& offer, const Resources& share,
+                               std::optional<ReservationId> reservation) {
+  if (!reservation) demand.starved_since = now_.steady;
+  if (!demand.reservations.empty()) cancel(reservation.value_or(*demand.reservations.rbegin()));
+  const Promise& made = promises_[claim] = {
+      claim, demand.key, offer.name, share, charge_for(demand, offer, share), now_.steady + promise_time};
+  ++demand.matched;
+  ++demand.submitter->uses;
+  demand.submitter->last_served = claim;
+  weigh(made.charge, 1);
+  caps_.hold(demand.key.scheduler, made.charge.draws, 1);
+  caps_.expect(demand.key.scheduler, made.charge.draws, 1);
+  offer.promised += share;
+  refresh(offer);
+  return made;
 }
 
 void Market::settle(const NodeName& scheduler, ClaimId claim, bool declined) {
   const auto found = promises_.find(claim);
-  if (found == promises_.end() || found->second.terms.scheduler != scheduler) return;
+  if (found == promises_.end() || found->second.job_class.scheduler != scheduler) return;
   release_class(found->second);
   if (declined) release_machine(found->second);
-  if (!found->second.awaits_machine) promises_.erase(found);
+  end_if_accounted_for(found);
 }
 
-std::optional<Instant> Market::expire(Instant now) {
-  while (!promises_.empty() && promises_.begin()->second.expires <= now) {
-    release_class(promises_.begin()->second);
-    release_machine(promises_.begin()->second);
+void Market::reserve(Reservation::Cause cause, Demand& demand, Offer& offer, const Resources& share) {
+  last_reservation_ = last_reservation_.next();
+  const Reservation& made = reservations_[last_reservation_] = {
+      cause, &demand, &offer, share, charge_for(demand, offer, share), offer.revision};
+  demand.reservations.insert(last_reservation_);
+  if (cause == Reservation::Cause::width) ++demand.submitter->wide_reservations;
+  weigh(made.charge, 1);
+  caps_.keep(made.charge.draws, 1);
+  offer.kept += share;
+  refresh(offer);
+}
+
+void Market::cancel(ReservationId id) {
+  const Reservation ended = std::move(reservations_.extract(id).mapped());
+  ended.demand->reservations.erase(id);
+  if (ended.cause == Reservation::Cause::width) --ended.demand->submitter->wide_reservations;
+  weigh(ended.charge, -1);
+  caps_.keep(ended.charge.draws, -1);
+  ended.offer->kept -= ended.share;
+  refresh(*ended.offer);
+}
+
+std::optional<Instant> Market::expire() {
+  while (!promises_.empty() && promises_.begin()->second.expires <= now_.steady) {
+    Promise& promise = promises_.begin()->second;
+    const NodeName& scheduler = promise.job_class.scheduler;
+    if (promise.awaits_scheduler && !schedulers_.contains(scheduler))
+      caps_.presume(scheduler, promise.charge.draws);
+    release_class(promise);
+    release_machine(promise);
     promises_.erase(promises_.begin());
   }
-  while (!avoidances_.empty() && std::get<Instant>(*avoidances_.begin()) <= now) {
+  while (!avoidances_.empty() && std::get<Instant>(*avoidances_.begin()) <= now_.steady) {
     const auto [until, machine, scheduler] = avoidances_.extract(avoidances_.begin()).value();
     if (const auto found = machines_.find(machine); found != machines_.end()) {
       found->second.avoided_by.erase(scheduler);
-      refresh(machine, found->second);
+      refresh(found->second);
     }
   }
   Instant next = promises_.empty() ? Instant::max() : promises_.begin()->second.expires;
@@ -112,10 +149,7 @@ std::optional<Instant> Market::expire(Instant now) {
 }
 
 void Market::forget_verdicts() {
-  for (auto& [key, demand] : classes_) {
-    demand.checked_through = 0;
-    demand.fits_somewhere.reset();
-  }
+  for (auto& [key, demand] : classes_) demand.checked_through = 0;
 }
 
 Demand* Market::find_class(const ClassKey& key) {
@@ -123,32 +157,39 @@ Demand* Market::find_class(const ClassKey& key) {
   return found != classes_.end() ? &found->second : nullptr;
 }
 
-void Market::refresh(const NodeName& name, Offer& offer) {
-  Resources left = offer.advertised;
-  left -= offer.promised;
-  set_resources(offer.slot, left);
-  open_machines_.erase(std::exchange(offer.revision, ++revision_));
-  if (left.cpus > 0) open_machines_[offer.revision] = name;
-}
-
 void Market::release_machine(Promise& promise) {
   if (!std::exchange(promise.awaits_machine, false)) return;
-  charge(promise.terms.owner, -promise.terms.share.cpus);
+  weigh(promise.charge, -1);
+  --promise.charge.submitter->uses;
+  caps_.hold(promise.job_class.scheduler, promise.charge.draws, -1);
   Offer& offer = machines_.at(promise.machine);
-  offer.promised -= promise.terms.share;
-  refresh(promise.machine, offer);
+  offer.promised -= promise.share;
+  refresh(offer);
 }
 
 void Market::release_class(Promise& promise) {
   if (!std::exchange(promise.awaits_scheduler, false)) return;
-  Demand* demand = find_class({promise.terms.scheduler, promise.terms.job_class});
+  caps_.expect(promise.job_class.scheduler, promise.charge.draws, -1);
+  Demand* demand = find_class(promise.job_class);
   if (demand != nullptr && demand->matched > 0) --demand->matched;
 }
 
-void Market::charge(const std::string& owner, std::int64_t cores) { owners_[owner].cores += cores; }
+void Market::end_if_accounted_for(std::map<ClaimId, Promise>::iterator promise) {
+  if (!promise->second.awaits_machine && !promise->second.awaits_scheduler) promises_.erase(promise);
+}
 
-void Market::dequeue(const ClassKey& key, const Demand& demand) {
-  owners_[demand.owner].queue.erase({demand.order, key});
+Submitter& Market::submitter_for(const Claimant& claimant) {
+  Submitter& submitter = submitters_[claimant.submitter()];
+  if (submitter.usage == nullptr)
+    submitter = {&usage_.open(claimant, now_), caps_.quotas().path_of(claimant.group), claimant.is_nice};
+  return submitter;
+}
+
+void Market::weigh(const Charge& charge, int sign) {
+  Submitter& submitter = *charge.submitter;
+  submitter.slots += sign;
+  submitter.cost = submitter.slots == 0 ? 0 : submitter.cost + sign * charge.cost;
+  caps_.quotas().add(submitter.path, sign * charge.cores);
 }
 
 }  // namespace kettle::negotiation

@@ -1,124 +1,112 @@
 #pragma once
 
-// What the negotiator knows of supply and demand.
-
-#include <map>
-#include <optional>
-#include <set>
-#include <string>
 #include <tuple>
 
-#include "messages/negotiator.hpp"
-#include "messages/time.hpp"
+#include "actors/negotiator/records.hpp"
 
 namespace kettle::negotiation {
 
-/// Rises with every change that could let a machine take a job that it could not before.
-using Revision = std::uint64_t;
-
-struct ClassKey {
-  NodeName scheduler;
-  ClassId id;
-  auto operator<=>(const ClassKey&) const = default;
+/// What is to be sent because of the decisions so far.
+struct Orders {
+  struct Preemption {
+    LinkId machine;
+    ClaimId claim;
+    std::string reason;
+  };
+  std::vector<std::pair<NodeName, ClaimId>> revocations;
+  std::vector<Preemption> preemptions;
 };
 
-struct Holding {
-  ClaimTerms terms;
-  bool revoked = false;
-};
-
-struct Offer {
-  LinkId link;
-  Fingerprint fingerprint;
-  /// As the machine last said.
-  Resources advertised;
-  /// Matched, and not yet answered by the machine.
-  Resources promised;
-  /// The partitionable slot, with what is advertised less what is promised.
-  classad::Ad slot;
-  std::map<ClaimId, Holding> claims;
-  /// Schedulers that it is not to be matched with, and until when.
-  std::map<NodeName, Instant> avoided_by;
-  Revision revision = 0;
-};
-
-struct Demand {
-  classad::Ad ad;
-  std::string owner;
-  JobOrder order;
-  std::uint64_t waiting = 0;
-  /// Matches that `waiting` does not yet allow for.
-  std::uint64_t matched = 0;
-  /// No machine fitted as of this revision, so only those that have changed since need a look.
-  Revision checked_through = 0;
-  /// Whether any machine could take it once empty. Unknown until it is needed.
-  std::optional<bool> fits_somewhere;
-
-  [[nodiscard]] std::uint64_t unmet() const { return waiting > matched ? waiting - matched : 0; }
-};
-
-struct Owner {
-  /// Cores claimed or promised.
-  std::int64_t cores = 0;
-  /// The latest match, by which owners with as many cores take turns.
-  ClaimId last_served;
-  /// The classes with jobs waiting, the most deserving first.
-  std::set<std::pair<JobOrder, ClassKey>> queue;
-};
-
-/// A match, until both the scheduler and the machine have accounted for it.
-struct Promise {
-  ClaimTerms terms;
-  NodeName machine;
-  Instant expires;
-  bool awaits_scheduler = true;
-  bool awaits_machine = true;
-};
-
-/// Keeps the books straight as ads, demand and matches come and go. It makes no decision.
+/// Keeps the books straight as ads, demand, matches and reservations come and go. It makes no decision.
 class Market {
  public:
+  explicit Market(const accounting::SharedConfig& config) : config_(config), usage_(config), caps_(config) {}
+
+  /// All that follows happens at this time.
+  void set_time(const Now& now) { now_ = now; }
+  /// Brings priorities up to date, and forgets submitters who have nothing left.
+  void update_submitters();
+
   void update_machine(const MachineChanged& change);
+  void update_slots(const SlotsChanged& change);
   void remove_machine(const NodeName& name);
   void avoid(const NodeName& scheduler, const NodeName& machine, Instant until);
 
   void update_class(const NodeName& scheduler, ClassDemand update);
   void remove_class(const ClassKey& key);
   void remove_classes_of(const NodeName& scheduler);
+  /// Revocations are repeated, since it may have missed them.
+  void scheduler_came(const NodeName& scheduler);
+  void scheduler_went(const NodeName& scheduler);
 
-  void promise(Promise promise);
+  /// What a slot of this size there would count for.
+  [[nodiscard]] Charge charge_for(const Demand& demand, const Offer& offer, const Resources& share) const;
+  /// It takes the place of one of the class's reservations, this one if it is given.
+  const Promise& promise(ClaimId claim, Demand& demand, Offer& offer, const Resources& share,
+                         std::optional<ReservationId> reservation = {});
   /// The scheduler has accounted for the match. If it declined, the machine never will.
   void settle(const NodeName& scheduler, ClaimId claim, bool declined);
 
+  void reserve(Reservation::Cause cause, Demand& demand, Offer& offer, const Resources& share);
+  void cancel(ReservationId id);
+  void revoke(Holding& holding);
+  void preempt(Holding& holding, std::string reason);
+  Orders take_orders() { return std::exchange(orders_, {}); }
+
   /// Ends promises and avoidances whose time is up, and returns when the next one is.
-  std::optional<Instant> expire(Instant now);
+  std::optional<Instant> expire();
   /// Forgets every verdict, for when they may have changed with the clock.
   void forget_verdicts();
 
+  [[nodiscard]] const FairShareConfig& config() const { return *config_; }
+  [[nodiscard]] const Now& now() const { return now_; }
+  accounting::UsageBook& usage() { return usage_; }
+  Caps& caps() { return caps_; }
   std::map<NodeName, Offer>& machines() { return machines_; }
-  std::map<std::string, Owner>& owners() { return owners_; }
+  std::map<std::string, Submitter>& submitters() { return submitters_; }
   Demand* find_class(const ClassKey& key);
-  /// The machines that have a core free, by revision.
-  [[nodiscard]] const std::map<Revision, NodeName>& open_machines() const { return open_machines_; }
+  [[nodiscard]] const std::map<ReservationId, Reservation>& reservations() const { return reservations_; }
+  /// The machines that have a core left, by revision.
+  [[nodiscard]] const std::map<Revision, Offer*>& open_machines() const { return open_machines_; }
+  /// Those on which a job could be preempted, by revision.
+  [[nodiscard]] const std::map<Revision, Offer*>& preemptible_machines() const {
+    return preemptible_machines_;
+  }
+  /// What the claims that are being preempted hold of caps.
+  [[nodiscard]] const Amounts& preempted_draws() const { return preempted_draws_; }
   [[nodiscard]] Revision revision() const { return revision_; }
 
  private:
-  using Promises = std::map<ClaimId, Promise>;
-
-  void refresh(const NodeName& name, Offer& offer);
+  void describe_machine(Offer& offer, const MachineChanged& change);
+  void refresh(Offer& offer);
+  void add_claim(Offer& offer, const ClaimTerms& terms);
+  void remove_claim(Holding& holding);
   void release_machine(Promise& promise);
   void release_class(Promise& promise);
-  void charge(const std::string& owner, std::int64_t cores);
-  void dequeue(const ClassKey& key, const Demand& demand);
+  void end_if_accounted_for(std::map<ClaimId, Promise>::iterator promise);
+  Submitter& submitter_for(const Claimant& claimant);
+  [[nodiscard]] double cost_of(const Offer& offer, const Resources& share) const;
+  /// Counts a slot towards its submitter's share and its groups'.
+  void weigh(const Charge& charge, int sign);
 
+  accounting::SharedConfig config_;
+  accounting::UsageBook usage_;
+  Caps caps_;
+  Now now_;
   std::map<NodeName, Offer> machines_;
-  std::map<Revision, NodeName> open_machines_;
+  std::map<Revision, Offer*> open_machines_;
+  std::map<Revision, Offer*> preemptible_machines_;
   Revision revision_ = 0;
   std::map<ClassKey, Demand> classes_;
-  std::map<std::string, Owner> owners_;
+  std::map<std::string, Submitter> submitters_;
+  std::set<NodeName> schedulers_;
   /// In order of claim, and so of expiry.
-  Promises promises_;
+  std::map<ClaimId, Promise> promises_;
+  std::map<ReservationId, Reservation> reservations_;
+  ReservationId last_reservation_;
+  Amounts preempted_draws_;
   std::set<std::tuple<Instant, NodeName, NodeName>> avoidances_;
+  Orders orders_;
 };
 
 }  // namespace kettle::negotiation

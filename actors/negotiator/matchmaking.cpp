@@ -1,177 +1,171 @@
 #include "actors/negotiator/matchmaking.hpp"
 
 #include <algorithm>
-#include <cmath>
+
+#include "actors/negotiator/room.hpp"
+#include "actors/negotiator/standing.hpp"
 
 namespace kettle::negotiation {
 namespace {
 
-/// How many of an owner's waiting classes may cause revocations. It bounds the work, and later classes
-/// lose nothing but promptness: they are matched as claims run out of jobs.
-constexpr std::size_t revoking_classes_per_owner = 8;
-
 struct Candidate {
-  double rank = 0;
-  Resources left;
-  NodeName machine;
-  Resources share;
+  double machine_rank = 0;
+  double job_rank = 0;
+  std::int64_t cpus_left = 0;
+  std::int64_t memory_left = 0;
+  Offer* offer = nullptr;
   Revision revision = 0;
+  Resources share;
 
   /// Ordered so that the best is the greatest.
   bool operator<(const Candidate& other) const {
-    return std::tie(rank, other.left.cpus, other.left.memory_mib, other.machine) <
-           std::tie(other.rank, left.cpus, left.memory_mib, machine);
+    return std::tie(machine_rank, job_rank, other.cpus_left, other.memory_left, other.offer->name) <
+           std::tie(other.machine_rank, other.job_rank, cpus_left, memory_left, offer->name);
   }
 };
 
-/// One owner's progress through their classes in a pass.
+/// One submitter's progress through their classes in a pass.
 class Seeker {
  public:
-  Seeker(Market& market, const std::string& name, Owner& owner, const classad::Environment& environment)
-      : market_(&market),
-        name_(&name),
-        owner_(&owner),
-        environment_(&environment),
-        next_(owner.queue.begin()) {}
+  Seeker(Market& market, Submitter& submitter, Fitter& fitter)
+      : market_(&market), submitter_(&submitter), fitter_(&fitter), next_(submitter.queue.begin()) {}
 
   /// Ordered so that the next to be served is the greatest.
   bool operator<(const Seeker& other) const {
-    return std::tie(other.owner_->cores, other.owner_->last_served) <
-           std::tie(owner_->cores, owner_->last_served);
+    return precedes(market_->caps().quotas(), *other.submitter_, *submitter_);
   }
 
-  std::optional<Promise> next_match(ClaimId claim, Instant expires) {
-    for (; next_ != owner_->queue.end(); ++next_, candidates_.reset()) {
-      const ClassKey& key = next_->second;
-      Demand& demand = *market_->find_class(key);
-      if (demand.unmet() == 0) continue;
-      if (const auto best = best_machine(key, demand)) {
-        return Promise{{claim, key.scheduler, key.id, *name_, best->share}, best->machine, expires};
-      }
+  const Promise* next_match(ClaimId claim) {
+    for (; next_ != submitter_->queue.end(); ++next_, candidates_.reset()) {
+      Demand& demand = *next_->second;
+      if (demand.unmet() == 0 || !lacking(demand, demand.least.cpus, {}).empty()) continue;
+      if (const auto best = best_machine(demand))
+        return &market_->promise(claim, demand, *best->offer, best->share);
       demand.checked_through = market_->revision();
     }
-    return std::nullopt;
+    return nullptr;
   }
 
  private:
+  [[nodiscard]] Amounts lacking(const Demand& demand, std::int64_t cores,
+                                const accounting::Subsets& subsets) const {
+    return market_->caps().lacking(market_->caps().draws(demand.claimant, cores, subsets), demand.kept());
+  }
+
+  /// Whether the caps allow it there. If not, the class remembers which to watch.
+  bool is_allowed(Demand& demand, std::int64_t cores, const Offer& offer) const {
+    const Amounts lacked = lacking(demand, cores, offer.subsets);
+    for (const auto& [cap, amount] : lacked) {
+      double& least = demand.waits_for.try_emplace(cap, amount).first->second;
+      least = std::min(least, amount);
+    }
+    return lacked.empty();
+  }
+
   /// Each machine is judged once for a class, and again only when a match has changed it.
-  std::optional<Candidate> best_machine(const ClassKey& key, const Demand& demand) {
+  std::optional<Candidate> best_machine(Demand& demand) {
     if (!candidates_) {
       candidates_.emplace();
+      if (market_->caps().lacking(demand.waits_for, demand.kept()).size() < demand.waits_for.size()) {
+        demand.waits_for.clear();
+        demand.checked_through = 0;
+      }
       seen_through_ = demand.checked_through;
     }
     const auto& open = market_->open_machines();
-    for (auto machine = open.upper_bound(seen_through_); machine != open.end(); ++machine) {
-      consider(key, demand, machine->second);
-    }
+    for (auto machine = open.upper_bound(seen_through_); machine != open.end(); ++machine)
+      consider(demand, *machine->second);
     seen_through_ = market_->revision();
     while (!candidates_->empty()) {
       std::pop_heap(candidates_->begin(), candidates_->end());
       Candidate best = std::move(candidates_->back());
       candidates_->pop_back();
-      if (open.contains(best.revision)) return best;
+      if (best.offer->revision == best.revision && is_allowed(demand, best.share.cpus, *best.offer))
+        return best;
     }
     return std::nullopt;
   }
 
-  void consider(const ClassKey& key, const Demand& demand, const NodeName& name) {
-    const Offer& offer = market_->machines().at(name);
-    if (offer.avoided_by.contains(key.scheduler)) return;
-    const auto share = fit(demand.ad, offer.slot, *environment_);
+  void consider(Demand& demand, Offer& offer) {
+    if (offer.avoided_by.contains(demand.key.scheduler)) return;
+    if (!offer.subsets.empty() && !is_allowed(demand, demand.least.cpus, offer)) return;
+    auto share = fitter_->now(demand, offer);
     if (!share) return;
-    classad::Environment against_slot = *environment_;
-    against_slot.target = &offer.slot;
-    const double rank = classad::real_of("Rank"_attr, demand.ad, against_slot).value_or(0);
-    candidates_->push_back(
-        {std::isnan(rank) ? 0 : rank, resources_of(offer.slot), name, *share, offer.revision});
+    candidates_->push_back({fitter_->machine_rank(demand, offer), fitter_->job_rank(demand, offer),
+                            offer.left.cpus, offer.left.memory_mib, &offer, offer.revision,
+                            std::move(*share)});
     std::push_heap(candidates_->begin(), candidates_->end());
   }
 
   Market* market_;
-  const std::string* name_;
-  Owner* owner_;
-  const classad::Environment* environment_;
-  std::set<std::pair<JobOrder, ClassKey>>::const_iterator next_;
+  Submitter* submitter_;
+  Fitter* fitter_;
+  decltype(Submitter::queue)::const_iterator next_;
   std::optional<std::vector<Candidate>> candidates_;
   Revision seen_through_ = 0;
 };
 
-bool outranks(Market& market, const Demand& waiting, const ClaimTerms& claim) {
-  if (waiting.owner == claim.owner) {
-    const Demand* running = market.find_class({claim.scheduler, claim.job_class});
-    return running != nullptr && waiting.order < running->order;
+/// A match changes how a whole group stands among others, but within the group only its submitter's place.
+/// So each group has a heap.
+std::vector<std::vector<Seeker>> seekers_by_group(Market& market, Fitter& fitter) {
+  std::vector<std::vector<Seeker>> heaps;
+  for (auto& [name, submitter] : market.submitters()) {
+    if (submitter.queue.empty()) continue;
+    const std::size_t group = submitter.path.empty() ? 0 : submitter.path.back();
+    heaps.resize(std::max(heaps.size(), group + 1));
+    heaps[group].emplace_back(market, submitter, fitter);
   }
-  // The margin keeps two owners from trading the odd core back and forth.
-  const std::int64_t has = market.owners()[waiting.owner].cores;
-  return has == 0 || has + claim.share.cpus < market.owners()[claim.owner].cores;
+  std::erase_if(heaps, [](const auto& heap) { return heap.empty(); });
+  for (std::vector<Seeker>& heap : heaps) std::make_heap(heap.begin(), heap.end());
+  return heaps;
 }
 
-bool fits_somewhere(Market& market, Demand& demand, const classad::Environment& environment) {
-  if (!demand.fits_somewhere) {
-    demand.fits_somewhere = std::ranges::any_of(market.machines(), [&](const auto& machine) {
-      return fit(demand.ad, when_empty(machine.second.slot), environment).has_value();
-    });
-  }
-  return *demand.fits_somewhere;
-}
-
-void make_room(Market& market, const Demand& waiting, Offer& offer, const classad::Environment& environment,
-               std::vector<ClaimTerms>& revoked) {
-  Resources room = resources_of(offer.slot);
-  std::vector<Holding*> in_the_way;
-  for (auto& [claim, holding] : offer.claims) {
-    if (!holding.revoked && !outranks(market, waiting, holding.terms)) continue;
-    room += holding.terms.share;
-    if (!holding.revoked) in_the_way.push_back(&holding);
-  }
-  if (in_the_way.empty()) return;
-  classad::Ad freed = offer.slot;
-  set_resources(freed, room);
-  if (!fit(waiting.ad, freed, environment)) return;
-  // Any of them may end first, so all are revoked. Those not needed are matched again as they end.
-  for (Holding* holding : in_the_way) {
-    holding->revoked = true;
-    revoked.push_back(holding->terms);
-  }
+const Promise* fulfil(Market& market, Fitter& fitter, ReservationId id, const Reservation& reservation,
+                      ClaimId claim) {
+  Demand& demand = *reservation.demand;
+  Offer& offer = *reservation.offer;
+  const Resources room = unpromised(offer);
+  if (demand.unmet() == 0 || !covers(room, reservation.share) ||
+      offer.avoided_by.contains(demand.key.scheduler))
+    return nullptr;
+  const auto share = fitter.given(demand, offer, room);
+  if (!share || !market.caps().lacking(market.charge_for(demand, offer, *share).draws, demand.kept()).empty())
+    return nullptr;
+  // The next of its jobs has waited as long.
+  demand.search.tried_to_reserve = false;
+  return &market.promise(claim, demand, offer, *share, id);
 }
 
 }  // namespace
 
-std::vector<Promise> match(Market& market, ClaimId& last_claim, Instant expires,
-                           const classad::Environment& environment) {
-  std::vector<Seeker> seekers;
-  for (auto& [name, owner] : market.owners()) {
-    if (!owner.queue.empty()) seekers.emplace_back(market, name, owner, environment);
+std::vector<const Promise*> match(Market& market, ClaimId& last_claim,
+                                  const classad::Environment& environment) {
+  Fitter fitter(environment, 0);
+  std::vector<const Promise*> matches;
+  const auto record = [&](const Promise* made) {
+    if (made != nullptr) last_claim = matches.emplace_back(made)->claim;
+    return made != nullptr;
+  };
+  for (auto next = market.reservations().begin(); next != market.reservations().end();) {
+    const auto reservation = next++;
+    record(fulfil(market, fitter, reservation->first, reservation->second, last_claim.next()));
   }
-  std::make_heap(seekers.begin(), seekers.end());
+  if (market.open_machines().empty()) return matches;
 
-  std::vector<Promise> matches;
-  while (!seekers.empty() && !market.open_machines().empty()) {
-    std::pop_heap(seekers.begin(), seekers.end());
-    if (auto found = seekers.back().next_match(last_claim.next(), expires)) {
-      last_claim = found->terms.claim;
-      market.promise(matches.emplace_back(std::move(*found)));
-      std::push_heap(seekers.begin(), seekers.end());
-    } else {
-      seekers.pop_back();
+  auto heaps = seekers_by_group(market, fitter);
+  while (!heaps.empty() && !market.open_machines().empty()) {
+    const auto heap = std::max_element(heaps.begin(), heaps.end(), [](const auto& left, const auto& right) {
+      return left.front() < right.front();
+    });
+    std::pop_heap(heap->begin(), heap->end());
+    if (record(heap->back().next_match(last_claim.next()))) {
+      std::push_heap(heap->begin(), heap->end());
+      continue;
     }
+    heap->pop_back();
+    if (heap->empty()) heaps.erase(heap);
   }
   return matches;
-}
-
-std::vector<ClaimTerms> revoke(Market& market, const classad::Environment& environment) {
-  std::vector<ClaimTerms> revoked;
-  for (auto& [name, owner] : market.owners()) {
-    std::size_t considered = 0;
-    for (const auto& [order, key] : owner.queue) {
-      Demand& waiting = *market.find_class(key);
-      if (waiting.unmet() == 0 || !fits_somewhere(market, waiting, environment)) continue;
-      for (auto& [machine, offer] : market.machines())
-        make_room(market, waiting, offer, environment, revoked);
-      if (++considered == revoking_classes_per_owner) break;
-    }
-  }
-  return revoked;
 }
 
 }  // namespace kettle::negotiation

@@ -1,9 +1,13 @@
 #include "actors/negotiator/negotiator.hpp"
 
+#include <fmt/core.h>
+
+#include "actors/negotiator/explanation.hpp"
 #include "actors/negotiator/matchmaking.hpp"
 #include "config/host_port.hpp"
-#include "messages/classad/references.hpp"
 #include "messages/machine.hpp"
+#include "messages/node.hpp"
+#include "messages/text.hpp"
 #include "runtime/link/crypto.hpp"
 
 namespace kettle {
@@ -11,11 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Longer than a scheduler waits for a machine, so it ends only matches whose scheduler has gone.
-constexpr Duration promise_time = 30s;
 constexpr Duration clock_verdict_time = 2s;
-/// Revocation looks at every claim, so a stream of changes must not run it for each.
-constexpr Duration revocation_interval = 20ms;
+/// Long enough for a node to notice that its old link is silent, and to dial again.
+constexpr Duration time_to_come_back = 30s;
 
 /// A scheduler that listens on every interface is reached where its link to the manager comes from.
 std::string reachable_address(const std::string& address, const Principal& scheduler) {
@@ -26,6 +28,22 @@ std::string reachable_address(const std::string& address, const Principal& sched
 
 }  // namespace
 
+Negotiator::Negotiator(NegotiatorSetup setup)
+    : node_(std::move(setup.node)),
+      fingerprint_(std::move(setup.fingerprint)),
+      last_claim_(setup.last_claim),
+      market_(std::make_shared<const FairShareConfig>(std::move(setup.fair_share))),
+      recovered_usage_(std::move(setup.usage)) {
+  market_.caps().await(setup.members);
+  if (const auto& preempt = market_.config().preempt) note_what_is_read(classad::references(*preempt, {}));
+}
+
+void Negotiator::start(Context& context) {
+  market_.usage().restore(std::move(recovered_usage_), context.now());
+  patience_ends_ = context.now().steady + time_to_come_back;
+  if (market_.caps().is_waiting()) context.wake_at(patience_ends_);
+}
+
 void Negotiator::handle(Context& context, RegisterScheduler registration) {
   const NodeName& name = context.sender_node(node_);
   const std::string address =
@@ -34,11 +52,15 @@ void Negotiator::handle(Context& context, RegisterScheduler registration) {
                        fingerprint_at(context.origin().sender.link, context.principal().fingerprint),
                        std::move(registration.ticket_key.data)};
   ask_for_classes(context, name, schedulers_[name]);
+  market_.scheduler_came(name);
+  note_change(context);
 }
 
 void Negotiator::handle(Context& context, UpdateDemand update) {
   if (registration_of_sender(context) == nullptr) return;
   const NodeName& name = context.sender_node(node_);
+  market_.set_time(context.now());
+  if (update.limits_held) market_.caps().report(name, *update.limits_held);
   if (update.epoch == epoch_) {
     for (ClassDemand& demand : update.classes) market_.update_class(name, std::move(demand));
     for (const ClassId id : update.dropped) market_.remove_class({name, id});
@@ -48,8 +70,7 @@ void Negotiator::handle(Context& context, UpdateDemand update) {
   for (const AvoidMachine& avoid : update.avoid) {
     market_.avoid(name, avoid.machine, context.now().steady + std::chrono::milliseconds(avoid.for_ms));
   }
-  revocation_due_ = true;
-  context.wake_soon();
+  note_change(context);
 }
 
 void Negotiator::handle(Context& context, const RequestIntroduction& request) {
@@ -65,57 +86,129 @@ void Negotiator::handle(Context& context, const RequestIntroduction& request) {
 
 void Negotiator::handle(Context& context, const MachineChanged& change) {
   if (change.fresh) note_what_machine_reads(context, change.unclaimed);
+  market_.set_time(context.now());
   market_.update_machine(change);
-  revocation_due_ = true;
-  context.wake_soon();
+  note_change(context);
 }
+
+void Negotiator::handle(Context& /*context*/, const SlotsChanged& change) { market_.update_slots(change); }
 
 void Negotiator::handle(Context& context, const MachineGone& gone) {
+  market_.set_time(context.now());
   market_.remove_machine(gone.name);
-  context.wake_soon();
+  note_change(context);
 }
 
-void Negotiator::handle(Context& /*context*/, LinkClosed closed) {
+void Negotiator::handle(Context& context, LinkClosed closed) {
   std::erase_if(schedulers_, [&](const auto& entry) {
     if (entry.second.proxy.link != closed.link) return false;
-    market_.remove_classes_of(entry.first);
+    market_.scheduler_went(entry.first);
+    note_change(context);
     return true;
   });
 }
 
+void Negotiator::handle(Context& context, const QueryUsage& query) {
+  market_.set_time(context.now());
+  UsagePage page = negotiation::list_usage(market_, query);
+  page.domain = node_;
+  context.reply(std::move(page));
+}
+
+void Negotiator::handle(Context& context, const EditUsage& request) {
+  if (saver_.is_backed_up())
+    return context.reply(
+        Error{ErrorCode::unavailable, "the manager's store is not keeping up; try again later"});
+  if (auto edited = market_.usage().edit(request, context.now()); !edited)
+    return context.reply(edited.error());
+  saver_.save_now(context, market_.usage(),
+                  [requester = context.origin()](Context& later) { later.reply_to(requester, Done{}); });
+  rebalancer_.start_afresh();
+  note_change(context);
+}
+
+void Negotiator::handle(Context& context, const ExplainClasses& request) {
+  if (request.classes.size() > most_explained_at_once) {
+    return context.reply(
+        Error{ErrorCode::limit_exceeded,
+              fmt::format("at most {} classes can be explained at once", most_explained_at_once)});
+  }
+  market_.set_time(context.now());
+  market_.update_submitters();
+  context.reply(negotiation::explain(market_, request));
+}
+
+void Negotiator::handle(Context& context, ExplainPool /*request*/) {
+  market_.set_time(context.now());
+  market_.update_submitters();
+  context.reply(negotiation::explain_pool(market_));
+}
+
+void Negotiator::handle(Context& context, const DrainMachine& request) {
+  const auto machine = market_.machines().find(request.machine);
+  if (machine == market_.machines().end()) {
+    return context.reply(Error{ErrorCode::not_found, fmt::format("the pool has no machine called {}",
+                                                                 printable(request.machine.value))});
+  }
+  context.send(Proxy<MachineProtocol>{machine->second.link}, request.order);
+  context.reply(Done{});
+}
+
+void Negotiator::handle(Context& context, StopRole /*stop*/) {
+  saver_.save_now(context, market_.usage(),
+                  [](Context& later) { later.send(Proxy<NodeProtocol>{}, RoleStopped{}); });
+}
+
 void Negotiator::wake(Context& context) {
+  market_.set_time(context.now());
+  if (market_.caps().is_waiting() && patience_ends_ <= context.now().steady) {
+    market_.caps().stop_waiting();
+    rebalancer_.start_afresh();
+  }
+  market_.expire();
+  market_.update_submitters();
+  make_matches(context);
+  make_room(context);
+  saver_.save_if_due(context, market_.usage());
+  if (market_.caps().is_waiting()) context.wake_at(patience_ends_);
+  if (const auto next = market_.expire()) context.wake_at(*next);
+}
+
+void Negotiator::make_matches(Context& context) {
   const Instant now = context.now().steady;
   if (forget_verdicts_at_ && *forget_verdicts_at_ <= now) {
     forget_verdicts_at_.reset();
     market_.forget_verdicts();
-    revocation_due_ = true;
   }
-  market_.expire(now);
-
   classad::Trace trace;
   const classad::Environment environment{
       .now = context.now().wall, .trace = &trace, .seed = last_claim_.value};
-  for (const negotiation::Promise& made :
-       negotiation::match(market_, last_claim_, now + promise_time, environment)) {
-    context.send(schedulers_.at(made.terms.scheduler).proxy,
-                 Match{made.terms.claim, made.terms.job_class, made.machine});
-  }
-  revoke_claims(context, environment);
-
+  for (const negotiation::Promise* made : negotiation::match(market_, last_claim_, environment))
+    context.send(schedulers_.at(made->job_class.scheduler).proxy,
+                 Match{made->claim, made->job_class.id, made->machine});
   if (trace.volatile_result && !forget_verdicts_at_) forget_verdicts_at_ = now + clock_verdict_time;
   if (forget_verdicts_at_) context.wake_at(*forget_verdicts_at_);
-  if (const auto next = market_.expire(now)) context.wake_at(*next);
 }
 
-void Negotiator::revoke_claims(Context& context, const classad::Environment& environment) {
-  if (!revocation_due_) return;
-  if (context.now().steady < next_revocation_) return context.wake_at(next_revocation_);
-  revocation_due_ = false;
-  next_revocation_ = context.now().steady + revocation_interval;
-  for (const ClaimTerms& claim : negotiation::revoke(market_, environment)) {
-    const auto holder = schedulers_.find(claim.scheduler);
-    if (holder != schedulers_.end()) context.send(holder->second.proxy, RevokeClaim{claim.claim});
+void Negotiator::make_room(Context& context) {
+  const negotiation::Revision before = market_.revision();
+  if (const auto next = rebalancer_.run(market_, {.now = context.now().wall, .seed = last_claim_.value}))
+    context.wake_at(*next);
+  // A reservation that was made may be full already, and one that was cancelled leaves room.
+  if (market_.revision() != before) context.wake_soon();
+
+  negotiation::Orders orders = market_.take_orders();
+  for (const auto& [scheduler, claim] : orders.revocations) {
+    const auto holder = schedulers_.find(scheduler);
+    if (holder != schedulers_.end()) context.send(holder->second.proxy, RevokeClaim{claim});
   }
+  for (auto& [machine, claim, reason] : orders.preemptions)
+    context.send(Proxy<MachineProtocol>{machine}, PreemptClaim{claim, std::move(reason)});
+}
+
+void Negotiator::note_change(Context& context) {
+  rebalancer_.note_change();
+  context.wake_soon();
 }
 
 const Negotiator::Registration* Negotiator::registration_of_sender(const Context& context) const {
@@ -129,13 +222,19 @@ void Negotiator::note_what_machine_reads(Context& context, const classad::Ad& sl
   // A job's own expressions can reach any of the machine's attributes, and through those the job again.
   std::vector<classad::Name> attributes;
   for (const classad::Attribute& attribute : slot.all()) attributes.push_back(attribute.name);
-  const classad::References read = classad::references(attributes, slot);
-  const std::size_t known = matching_attributes_->size();
-  matching_attributes_->insert(read.target.begin(), read.target.end());
-  if (!read.any && matching_attributes_->size() == known) return;
-  if (read.any) matching_attributes_.reset();
+  if (!note_what_is_read(classad::references(attributes, slot))) return;
   ++epoch_;
   for (const auto& [name, scheduler] : schedulers_) ask_for_classes(context, name, scheduler);
+}
+
+bool Negotiator::note_what_is_read(const classad::References& read) {
+  if (read.any) {
+    matching_attributes_.reset();
+    return true;
+  }
+  const std::size_t known = matching_attributes_->size();
+  matching_attributes_->insert(read.target.begin(), read.target.end());
+  return matching_attributes_->size() > known;
 }
 
 void Negotiator::ask_for_classes(Context& context, const NodeName& name, const Registration& scheduler) {
@@ -145,6 +244,8 @@ void Negotiator::ask_for_classes(Context& context, const NodeName& name, const R
     wanted.names.emplace();
     for (const classad::Name attribute : *matching_attributes_) wanted.names->emplace_back(attribute.text());
   }
+  for (const GroupConfig& group : market_.config().groups)
+    wanted.groups.push_back({group.name, group.users, group.set_at});
   context.send(scheduler.proxy, std::move(wanted));
 }
 

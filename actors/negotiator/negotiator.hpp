@@ -4,7 +4,9 @@
 #include <optional>
 #include <set>
 
-#include "actors/negotiator/market.hpp"
+#include "actors/accountant/saver.hpp"
+#include "actors/negotiator/rebalancer.hpp"
+#include "messages/classad/references.hpp"
 #include "messages/scheduler.hpp"
 #include "runtime/actor/context.hpp"
 
@@ -15,24 +17,35 @@ struct NegotiatorSetup {
   Fingerprint fingerprint;
   /// Above every claim that an earlier run gave out, since claims outlive their negotiator.
   ClaimId last_claim;
+  FairShareConfig fair_share;
+  std::vector<StoredUsage> usage;
+  /// The nodes that have joined the pool, and so may hold claims from an earlier run.
+  std::vector<Member> members;
 };
 
 /// Matches whenever supply or demand changes. A burst of changes makes one pass.
 class Negotiator {
  public:
   using Protocol = NegotiatorProtocol;
+  using Replies = TypeList<Committed>;
 
-  explicit Negotiator(NegotiatorSetup setup)
-      : node_(std::move(setup.node)),
-        fingerprint_(std::move(setup.fingerprint)),
-        last_claim_(setup.last_claim) {}
+  explicit Negotiator(NegotiatorSetup setup);
 
+  void start(Context& context);
   void handle(Context& context, RegisterScheduler registration);
   void handle(Context& context, UpdateDemand update);
   void handle(Context& context, const RequestIntroduction& request);
   void handle(Context& context, const MachineChanged& change);
+  void handle(Context& context, const SlotsChanged& change);
   void handle(Context& context, const MachineGone& gone);
   void handle(Context& context, LinkClosed closed);
+  void handle(Context& context, const QueryUsage& query);
+  void handle(Context& context, const EditUsage& request);
+  void handle(Context& context, const ExplainClasses& request);
+  void handle(Context& context, ExplainPool request);
+  void handle(Context& context, const DrainMachine& request);
+  void handle(Context& context, StopRole stop);
+  void handle(Context& context, Committed committed) { saver_.handle(context, committed); }
   void wake(Context& context);
 
  private:
@@ -51,20 +64,28 @@ class Negotiator {
   }
   void note_what_machine_reads(Context& context, const classad::Ad& slot);
   void ask_for_classes(Context& context, const NodeName& name, const Registration& scheduler);
-  void revoke_claims(Context& context, const classad::Environment& environment);
+  /// Returns whether any of them is new.
+  bool note_what_is_read(const classad::References& read);
+  void make_matches(Context& context);
+  void make_room(Context& context);
+  void note_change(Context& context);
 
   NodeName node_;
   Fingerprint fingerprint_;
   ClaimId last_claim_;
   negotiation::Market market_;
+  /// Until it starts.
+  std::vector<StoredUsage> recovered_usage_;
+  negotiation::Rebalancer rebalancer_;
+  accounting::Saver saver_;
+  /// When to stop waiting for nodes that have not come back.
+  Instant patience_ends_;
   std::map<NodeName, Registration> schedulers_;
   /// What machines read of jobs. Absent once one could read anything.
   std::optional<std::set<classad::Name>> matching_attributes_{std::in_place};
   std::uint64_t epoch_ = 1;
   /// Set while some verdict rests on the clock.
   std::optional<Instant> forget_verdicts_at_;
-  bool revocation_due_ = false;
-  Instant next_revocation_;
 };
 
 }  // namespace kettle

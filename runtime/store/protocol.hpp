@@ -90,9 +90,33 @@ struct Membership {
   KETTLE_FIELDS(manager_address, manager_fingerprint, name, roles)
 };
 
-/// An `Invitation` is added. A `Member` replaces any with its fingerprint, and a `Membership` the last one.
-using Change =
-    std::variant<AddCluster, PutJobs, RetireJobs, AddEvent, MarkLogged, Invitation, Member, Membership>;
+/// What a submitter or a group has used of this manager's pool.
+struct StoredUsage {
+  std::string name;
+  bool is_group = false;
+  /// A submitter's.
+  std::string group;
+  double real_priority = 0;
+  /// When the figures were true.
+  UnixSeconds as_of = 0;
+  /// One that an administrator set.
+  std::optional<double> factor;
+  double accumulated_cost_seconds = 0;
+  UnixSeconds first_used = 0;
+  UnixSeconds last_used = 0;
+  KETTLE_FIELDS(name, is_group, group, real_priority, as_of, factor, accumulated_cost_seconds, first_used,
+                last_used)
+};
+
+struct ForgetUsage {
+  std::string name;
+  bool is_group = false;
+};
+
+/// An `Invitation` is added. A `Member` replaces any with its fingerprint, a `Membership` the last one, and a
+/// `StoredUsage` any of its name and kind.
+using Change = std::variant<AddCluster, PutJobs, RetireJobs, AddEvent, MarkLogged, Invitation, Member,
+                            Membership, StoredUsage, ForgetUsage>;
 
 struct Committed {};
 

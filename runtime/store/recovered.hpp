@@ -29,6 +29,7 @@ struct Recovered {
   std::vector<Invitation> invitations;
   std::vector<Member> members;
   std::optional<Membership> membership;
+  std::vector<StoredUsage> usage;
 };
 
 }  // namespace kettle

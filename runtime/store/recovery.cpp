@@ -108,6 +108,8 @@ Result<Recovered> recover(Database& database) {
     if (Rows row = database.query("SELECT membership FROM membership"); row.next()) {
       recovered.membership = from_blob<Membership>(row.bytes(0));
     }
+    recovered.usage =
+        read_blobs<StoredUsage>(database.query("SELECT usage FROM usage ORDER BY name, is_group"));
     return recovered;
   });
 }

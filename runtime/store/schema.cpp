@@ -73,6 +73,13 @@ INSERT INTO progress VALUES (0, 0, 0);
 CREATE TABLE invitations (secret_hash BLOB PRIMARY KEY, invitation BLOB NOT NULL) STRICT;
 CREATE TABLE members (fingerprint BLOB PRIMARY KEY, member BLOB NOT NULL) STRICT;
 CREATE TABLE membership (only INTEGER PRIMARY KEY CHECK (only = 1), membership BLOB NOT NULL) STRICT;
+
+CREATE TABLE usage (
+  name BLOB NOT NULL,
+  is_group INTEGER NOT NULL,
+  usage BLOB NOT NULL,
+  PRIMARY KEY (name, is_group)
+) STRICT, WITHOUT ROWID;
 )";
 
 /// Script N takes a store from version N to N + 1. One that has been released never changes.

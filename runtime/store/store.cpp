@@ -94,6 +94,16 @@ void write_change(Database& database, const Membership& membership) {
   database.run("INSERT OR REPLACE INTO membership (only, membership) VALUES (1, ?)", to_blob(membership));
 }
 
+void write_change(Database& database, const StoredUsage& usage) {
+  database.run("INSERT OR REPLACE INTO usage (name, is_group, usage) VALUES (?, ?, ?)", usage.name,
+               std::int64_t{usage.is_group}, to_blob(usage));
+}
+
+void write_change(Database& database, const ForgetUsage& change) {
+  database.run("DELETE FROM usage WHERE name = ? AND is_group = ?", change.name,
+               std::int64_t{change.is_group});
+}
+
 }  // namespace
 
 void Store::handle(Context& context, Commit commit) {

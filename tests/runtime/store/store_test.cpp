@@ -243,6 +243,14 @@ TEST_F(StoreTest, ReplacesMembersByFingerprintAndTheMembership) {
   EXPECT_EQ(recovered.invitations.size(), 2U);
 }
 
+TEST_F(StoreTest, KeepsTheLatestUsageOfEachUserAndGroupUntilItIsForgotten) {
+  commit({StoredUsage{"ash", false, "", 1}, StoredUsage{"ash", true, "", 2}, StoredUsage{"ash", false, "", 3},
+          StoredUsage{"elm", false, "", 4}, StoredUsage{"elm", true, "", 5}, ForgetUsage{"elm", false}});
+  std::vector<double> priorities;
+  for (const StoredUsage& usage : restart().usage) priorities.push_back(usage.real_priority);
+  EXPECT_THAT(priorities, ElementsAre(3, 2, 5));
+}
+
 TEST_F(StoreTest, ReplaysUnloggedEventsWithTheLoggedOnesOfTheSameSecond) {
   commit({AddCluster{cluster_of(1, alice, {queue_of(1)})}, AddCluster{cluster_of(2, alice, {queue_of(1)})},
           event(1, 1, 99), event(2, 1), event(3, 2), event(4, 1), event(5, 1, 101), MarkLogged{{3}}});
@@ -387,6 +395,9 @@ TEST_F(StoreTest, ReadsAllOfAVersion1Store) {
                           Member{{"c0ffee"}, {"birch"}, Roles::execute, "0a0b", 1'600'000'001}));
   EXPECT_TRUE(
       same_fields(recovered.membership.value(), Membership{"elm:9620", {"facade"}, {"ash"}, Roles::submit}));
+  EXPECT_TRUE(
+      same_fields(recovered.usage.at(0), StoredUsage{"physics.alice", false, "physics", 12.5, 1'700'000'300,
+                                                     2.5, 3600.5, 1'700'000'100, 1'700'000'200}));
 }
 
 }  // namespace

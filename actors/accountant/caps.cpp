@@ -1,0 +1,217 @@
+#include "actors/accountant/caps.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace kettle::accounting {
+namespace {
+
+/// Amounts may be fractions, whose sums are not exact.
+constexpr double rounding = 1e-7;
+constexpr double largest_amount = 1e15;
+
+double amount_in(const Amounts& amounts, const Cap& cap) {
+  const auto found = amounts.find(cap);
+  return found != amounts.end() ? found->second : 0;
+}
+
+bool applies(const CeilingConfig& ceiling, const std::string& user) {
+  return ceiling.users.empty() || std::ranges::count(ceiling.users, user) > 0;
+}
+
+}  // namespace
+
+void add(Amounts& total, const Amounts& amounts, int sign) {
+  for (const auto& [cap, amount] : amounts) {
+    if ((total[cap] += sign * amount) < rounding) total.erase(cap);
+  }
+}
+
+Subsets Caps::subsets_of(const classad::Ad& machine, const classad::Environment& environment) const {
+  Subsets subsets;
+  for (const CeilingConfig& ceiling : config_->ceilings)
+    subsets.push_back(ceiling.machines &&
+                      classad::evaluate(*ceiling.machines, machine, environment).is_true());
+  return subsets;
+}
+
+Amounts Caps::draws(const Claimant& claimant, std::int64_t cores, const Subsets& subsets) const {
+  Amounts draws;
+  const auto size = static_cast<double>(cores);
+  for (const auto& [name, amount] : claimant.limits) {
+    if (amount > 0 && amount < largest_amount && concurrency_limit(name) != nullptr)
+      draws[{Cap::Kind::concurrency_limit, name}] = amount;
+  }
+  for (std::size_t index = 0; index < config_->ceilings.size(); ++index) {
+    const CeilingConfig& ceiling = config_->ceilings[index];
+    const bool counts_machine = !ceiling.machines || (index < subsets.size() && subsets[index]);
+    if (counts_machine && applies(ceiling, claimant.user))
+      draws[{Cap::Kind::ceiling, claimant.user, index}] = size;
+  }
+  for (const std::size_t index : quotas_.path_of(claimant.group)) {
+    const GroupConfig* group = quotas_.branch(index).group;
+    if (group != nullptr && !group->accepts_surplus) draws[{Cap::Kind::quota, group->name}] = size;
+  }
+  if (config_->long_job_share && is_long(claimant)) draws[{Cap::Kind::long_jobs}] = size;
+  return draws;
+}
+
+Amounts Caps::lacking(const Amounts& draws, Kept kept, const Amounts& freed) const {
+  if (is_waiting()) return draws;
+  Amounts lacking;
+  for (const auto& [cap, amount] : draws) {
+    const double taken =
+        held(cap) + (kept == Kept::counted ? amount_in(kept_, cap) : 0) - amount_in(freed, cap);
+    if (taken + amount > value_of(cap) + rounding) lacking[cap] = amount;
+  }
+  return lacking;
+}
+
+bool Caps::is_exceeded(const Amounts& draws) const {
+  return !is_waiting() && std::ranges::any_of(draws, [&](const auto& draw) {
+    double on_machines = 0;
+    for (const auto& [scheduler, views] : views_) on_machines += amount_in(views.on_machines, draw.first);
+    return on_machines > value_of(draw.first) + rounding;
+  });
+}
+
+BindingLimit Caps::describe(const Cap& cap, double wanted) const {
+  BindingLimit limit{.name = cap.name, .value = value_of(cap), .in_use = held(cap)};
+  switch (cap.kind) {
+    case Cap::Kind::concurrency_limit:
+      limit.kind = limit_kind::concurrency_limit;
+      limit.set_at = concurrency_limit(cap.name)->set_at;
+      limit.text = fmt::format("the concurrency limit {} is {:g}, and jobs hold {:g}", cap.name, limit.value,
+                               limit.in_use);
+      break;
+    case Cap::Kind::ceiling: {
+      const CeilingConfig& ceiling = config_->ceilings[cap.index];
+      limit.kind = limit_kind::ceiling;
+      limit.set_at = ceiling.set_at;
+      limit.text = fmt::format("{} has a ceiling of {:g} cores{}, and holds {:g}", cap.name, limit.value,
+                               ceiling.machines ? " on machines where " + to_text(*ceiling.machines) : "",
+                               limit.in_use);
+      break;
+    }
+    case Cap::Kind::quota:
+      limit.kind = limit_kind::quota;
+      limit.set_at = quotas_.find(cap.name)->group->set_at;
+      limit.text =
+          fmt::format("the group {} has a quota of {:g} cores and accepts no surplus, and holds {:g}",
+                      cap.name, limit.value, limit.in_use);
+      break;
+    case Cap::Kind::long_jobs:
+      limit.kind = limit_kind::long_jobs;
+      limit.set_at = config_->long_job_share->set_at;
+      limit.text = fmt::format(
+          "jobs that state no allowed_execute_duration of {} s or less may hold {:g} of the pool's {} cores, "
+          "and hold {:g}",
+          config_->long_job.value / std::chrono::seconds(1), limit.value, pool_cores_, limit.in_use);
+      break;
+  }
+  if (wanted != 1) limit.text += fmt::format("; each job needs {:g}", wanted);
+  limit.text += caveats(cap);
+  return limit;
+}
+
+std::string Caps::caveats(const Cap& cap) const {
+  if (is_waiting()) {
+    return fmt::format(
+        "; but the manager has just started, and waits to hear what {} holds",
+        (awaited_schedulers_.empty() ? awaited_machines_ : awaited_schedulers_).begin()->value);
+  }
+  if (const double kept = amount_in(kept_, cap); kept > 0)
+    return fmt::format("; {:g} of it is reserved for jobs that room is being made for", kept);
+  for (const auto& [scheduler, views] : views_) {
+    const double unseen = amount_in(views.reported, cap) - amount_in(views.on_machines, cap);
+    if (unseen > rounding) {
+      return fmt::format("; that counts {:g} which {} last reported, and no machine in reach does", unseen,
+                         scheduler.value);
+    }
+  }
+  return "";
+}
+
+bool Caps::is_long(const Claimant& claimant) const {
+  return !claimant.duration_seconds ||
+         *claimant.duration_seconds > config_->long_job.value / std::chrono::seconds(1);
+}
+
+std::optional<double> Caps::ceiling_of(const std::string& user) const {
+  std::optional<double> lowest;
+  for (const CeilingConfig& ceiling : config_->ceilings) {
+    const auto cores = static_cast<double>(ceiling.cores);
+    if (!ceiling.machines && applies(ceiling, user)) lowest = std::min(cores, lowest.value_or(cores));
+  }
+  return lowest;
+}
+
+void Caps::hold(const NodeName& scheduler, const Amounts& draws, int sign) {
+  if (!draws.empty()) add(views_[scheduler].on_machines, draws, sign);
+}
+
+void Caps::expect(const NodeName& scheduler, const Amounts& draws, int sign) {
+  if (!draws.empty()) add(views_[scheduler].unsettled, draws, sign);
+}
+
+void Caps::presume(const NodeName& scheduler, const Amounts& draws) {
+  for (const auto& [cap, amount] : draws) {
+    if (cap.kind == Cap::Kind::concurrency_limit) views_[scheduler].reported[cap] += amount;
+  }
+}
+
+void Caps::report(const NodeName& scheduler, const LimitAmounts& held) {
+  awaited_schedulers_.erase(scheduler);
+  views_[scheduler].reported.clear();
+  presume(scheduler, draws({.limits = held}, 0));
+}
+
+void Caps::await(const std::vector<Member>& members) {
+  for (const Member& member : members) {
+    if (has_any(member.roles, Roles::execute)) awaited_machines_.insert(member.name);
+    if (has_any(member.roles, Roles::submit)) awaited_schedulers_.insert(member.name);
+  }
+}
+
+void Caps::stop_waiting() {
+  awaited_machines_.clear();
+  awaited_schedulers_.clear();
+}
+
+void Caps::add_pool_cores(std::int64_t cores) {
+  if (cores != 0) quotas_.set_pool_cores(pool_cores_ += cores);
+}
+
+const Configured<double>* Caps::concurrency_limit(const std::string& name) const {
+  const auto& limits = config_->concurrency_limits;
+  auto found = limits.find(name);
+  if (const std::size_t dot = name.find('.'); found == limits.end() && dot != std::string::npos)
+    found = limits.find(name.substr(0, dot) + ".*");
+  if (found == limits.end()) found = limits.find("*");
+  return found != limits.end() ? &found->second : nullptr;
+}
+
+/// Fractions of a small pool are rounded so that a job of one core can still run.
+double Caps::value_of(const Cap& cap) const {
+  switch (cap.kind) {
+    case Cap::Kind::concurrency_limit: return concurrency_limit(cap.name)->value;
+    case Cap::Kind::ceiling: return static_cast<double>(config_->ceilings[cap.index].cores);
+    case Cap::Kind::quota: return std::max(0.0, std::ceil(quotas_.find(cap.name)->quota - rounding));
+    case Cap::Kind::long_jobs: break;
+  }
+  const double cores = config_->long_job_share->value * static_cast<double>(pool_cores_);
+  return cores > 0 ? std::max(1.0, std::floor(cores + rounding)) : 0;
+}
+
+double Caps::held(const Cap& cap) const {
+  double total = 0;
+  for (const auto& [scheduler, views] : views_) {
+    total += std::max(amount_in(views.on_machines, cap),
+                      amount_in(views.reported, cap) + amount_in(views.unsettled, cap));
+  }
+  return total;
+}
+
+}  // namespace kettle::accounting

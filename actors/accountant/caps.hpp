@@ -1,0 +1,91 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "actors/accountant/quotas.hpp"
+#include "messages/classad/evaluate.hpp"
+
+namespace kettle::accounting {
+
+/// Something that claims may hold only so much of.
+struct Cap {
+  enum class Kind : std::uint8_t { concurrency_limit, ceiling, quota, long_jobs };
+  Kind kind{};
+  /// The limit's, the user's or the group's.
+  std::string name;
+  /// Which of the configured ceilings.
+  std::size_t index = 0;
+  auto operator<=>(const Cap&) const = default;
+};
+
+using Amounts = std::map<Cap, double>;
+void add(Amounts& total, const Amounts& amounts, int sign = 1);
+
+/// For each ceiling, whether it counts a machine's cores.
+using Subsets = std::vector<bool>;
+
+/// Ceilings, quotas, concurrency limits and the long jobs' share: what they are, and how much is taken.
+class Caps {
+ public:
+  /// Whether to leave alone what is kept for jobs that room is being made for.
+  enum class Kept : std::uint8_t { counted, ignored };
+
+  explicit Caps(SharedConfig config) : config_(config), quotas_(std::move(config)) {}
+
+  [[nodiscard]] Subsets subsets_of(const classad::Ad& machine, const classad::Environment& environment) const;
+  /// What a claim would take. With no subsets, only what it would take on any machine.
+  [[nodiscard]] Amounts draws(const Claimant& claimant, std::int64_t cores,
+                              const Subsets& subsets = {}) const;
+  /// Those of `draws` that there is no room for, even once `freed` has been given back.
+  [[nodiscard]] Amounts lacking(const Amounts& draws, Kept kept, const Amounts& freed = {}) const;
+  /// Whether machines hold more than one of these allows, as they may once the pool has shrunk.
+  [[nodiscard]] bool is_exceeded(const Amounts& draws) const;
+  [[nodiscard]] BindingLimit describe(const Cap& cap, double wanted) const;
+  [[nodiscard]] bool is_long(const Claimant& claimant) const;
+  [[nodiscard]] std::optional<double> ceiling_of(const std::string& user) const;
+
+  /// A claim that a machine has or is promised.
+  void hold(const NodeName& scheduler, const Amounts& draws, int sign);
+  /// A match that its scheduler's own figure does not yet allow for.
+  void expect(const NodeName& scheduler, const Amounts& draws, int sign);
+  /// Adds a match to the figure of a scheduler that is not there to do so.
+  void presume(const NodeName& scheduler, const Amounts& draws);
+  void keep(const Amounts& draws, int sign) { add(kept_, draws, sign); }
+  void report(const NodeName& scheduler, const LimitAmounts& held);
+
+  /// A manager that has just started does not know what these nodes hold. Until it has heard from each, or
+  /// stops waiting, there is no room under any cap.
+  void await(const std::vector<Member>& members);
+  void machine_reported(const NodeName& machine) { awaited_machines_.erase(machine); }
+  void stop_waiting();
+  [[nodiscard]] bool is_waiting() const { return !awaited_machines_.empty() || !awaited_schedulers_.empty(); }
+
+  void add_pool_cores(std::int64_t cores);
+  [[nodiscard]] std::int64_t pool_cores() const { return pool_cores_; }
+  Quotas& quotas() { return quotas_; }
+  [[nodiscard]] const Quotas& quotas() const { return quotas_; }
+
+ private:
+  /// What one scheduler's jobs hold. Either side may be out of reach, so the larger of the two views counts.
+  struct Views {
+    Amounts on_machines;
+    Amounts reported;
+    Amounts unsettled;
+  };
+
+  [[nodiscard]] const Configured<double>* concurrency_limit(const std::string& name) const;
+  [[nodiscard]] double value_of(const Cap& cap) const;
+  [[nodiscard]] double held(const Cap& cap) const;
+  [[nodiscard]] std::string caveats(const Cap& cap) const;
+
+  SharedConfig config_;
+  Quotas quotas_;
+  std::int64_t pool_cores_ = 0;
+  std::map<NodeName, Views> views_;
+  Amounts kept_;
+  std::set<NodeName> awaited_machines_;
+  std::set<NodeName> awaited_schedulers_;
+};
+
+}  // namespace kettle::accounting

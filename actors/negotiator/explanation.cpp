@@ -1,0 +1,297 @@
+#include "actors/negotiator/explanation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "actors/negotiator/room.hpp"
+#include "actors/negotiator/standing.hpp"
+
+namespace kettle::negotiation {
+namespace {
+
+/// Some tens of milliseconds' work.
+constexpr std::int64_t steps_per_request = 500'000;
+/// Of the machines that a class could use: enough to tell whose jobs are in its way.
+constexpr std::size_t machines_sampled = 32;
+constexpr std::size_t usage_per_page = 1000;
+
+/// Finds the limits on one class.
+class Inquiry {
+ public:
+  Inquiry(Market& market, Fitter& fitter, const Demand& demand)
+      : market_(market), fitter_(fitter), demand_(demand), waiting_(*demand.submitter) {}
+
+  std::vector<BindingLimit> run() {
+    if (demand_.unmet() == 0 || !look_at_free_room()) return {};
+    look_at_reservations();
+    look_at_full_machines();
+    if (limits_.empty()) {
+      const std::size_t machines = market_.machines().size();
+      limits_.push_back({.kind = std::string(limit_kind::no_machine),
+                         .in_use = static_cast<double>(machines),
+                         .text = machines == 0 ? "the pool has no machines"
+                                               : "no machine would take it just now, even if it were empty"});
+    }
+    return std::move(limits_);
+  }
+
+ private:
+  [[nodiscard]] Amounts lacking(const Offer& offer, std::int64_t cores) const {
+    return market_.caps().lacking(market_.caps().draws(demand_.claimant, cores, offer.subsets),
+                                  demand_.kept());
+  }
+
+  void add_caps(const Amounts& lacked) {
+    for (const auto& [cap, amount] : lacked) {
+      if (named_.insert(cap).second) limits_.push_back(market_.caps().describe(cap, amount));
+    }
+  }
+
+  /// Names what keeps it from machines that have room now. False if nothing does.
+  bool look_at_free_room() {
+    std::size_t fitting = 0;
+    for (const auto& [revision, offer] : market_.open_machines()) {
+      const auto share = fitter_.now(demand_, *offer);
+      if (!share) continue;
+      if (const Amounts lacked = lacking(*offer, share->cpus); !lacked.empty()) {
+        add_caps(lacked);
+      } else if (!offer->avoided_by.contains(demand_.key.scheduler)) {
+        return false;
+      } else if (fitting == 0) {
+        limits_.push_back(
+            {.kind = std::string(limit_kind::busy),
+             .name = offer->name.value,
+             .text = fmt::format("{} has room, but has just refused a claim or could not reach the "
+                                 "submit host, and is to be tried again",
+                                 offer->name.value)});
+      }
+      if (++fitting == machines_sampled) break;
+    }
+    return true;
+  }
+
+  void look_at_reservations() {
+    if (!demand_.reservations.empty()) {
+      const Reservation& own = market_.reservations().at(*demand_.reservations.begin());
+      if (covers(unpromised(*own.offer), own.share)) add_caps(lacking(*own.offer, own.share.cpus));
+      return limits_.push_back(describe(own));
+    }
+    for (const auto& [id, reservation] : market_.reservations()) {
+      const Offer& offer = *reservation.offer;
+      // Either room that is free, or the next to come free, would have been its own.
+      const auto share = fitter_.given(demand_, offer, Resources(offer.left) += reservation.share);
+      if (share && lacking(offer, share->cpus).empty() &&
+          (covers(unpromised(offer), *share) || !has_other_machines())) {
+        return limits_.push_back(describe(reservation));
+      }
+    }
+  }
+
+  bool has_other_machines() {
+    if (!has_other_machines_) {
+      has_other_machines_ = std::ranges::any_of(market_.machines(), [&](const auto& entry) {
+        return entry.second.kept.cpus == 0 && fitter_.when_empty(demand_, entry.second);
+      });
+    }
+    return *has_other_machines_;
+  }
+
+  void look_at_full_machines() {
+    std::vector<const Offer*> usable;
+    Amounts lacked_first;
+    for (const auto& [name, offer] : market_.machines()) {
+      const auto share = fitter_.when_empty(demand_, offer);
+      if (!share) continue;
+      Amounts lacked = lacking(offer, share->cpus);
+      if (lacked.empty()) {
+        usable.push_back(&offer);
+        if (usable.size() == machines_sampled) break;
+      } else if (lacked_first.empty()) {
+        lacked_first = std::move(lacked);
+        if (!lacking(Offer{}, demand_.least.cpus).empty()) break;
+      }
+    }
+    if (usable.empty()) return add_caps(lacked_first);
+    if (!demand_.reservations.empty()) return;
+    const Submitter* rival = rival_on(usable);
+    limits_.push_back(rival == nullptr ? busy(usable) : share_against(*rival));
+  }
+
+  /// Someone whose better standing keeps it from these machines. There is none if it is next in line.
+  const Submitter* rival_on(const std::vector<const Offer*>& offers) {
+    const accounting::Quotas& quotas = market_.caps().quotas();
+    const Submitter* rival = nullptr;
+    for (const Offer* offer : offers) {
+      fitter_.count(offer->claims.size());
+      for (const auto& [claim, holding] : offer->claims) {
+        if (holding.charge.submitter == &waiting_) continue;
+        if (lead_of(quotas, {&waiting_}, without(holding.charge)) != Lead::none) return nullptr;
+        rival = holding.charge.submitter;
+      }
+    }
+    if (rival != nullptr) return rival;
+    for (const auto& [name, other] : market_.submitters()) {
+      if (other.queue.empty() || !precedes(quotas, other, waiting_)) continue;
+      if (fitter_.when_empty(*other.queue.begin()->second, *offers.front())) return &other;
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] BindingLimit busy(const std::vector<const Offer*>& offers) const {
+    BindingLimit limit{.kind = std::string(limit_kind::busy)};
+    for (const Offer* offer : offers) {
+      limit.value += static_cast<double>(offer->total.cpus);
+      limit.in_use += static_cast<double>(offer->total.cpus - offer->left.cpus);
+    }
+    limit.text = fmt::format(
+        "the machines that could run it have no room until jobs there end: {:g} of the {:g} cores{} are "
+        "taken",
+        limit.in_use, limit.value, offers.size() == machines_sampled ? " that were looked at" : "");
+    return limit;
+  }
+
+  [[nodiscard]] BindingLimit share_against(const Submitter& rival) const {
+    if (const auto level = parting_level(waiting_, rival); level && waiting_.is_nice == rival.is_nice)
+      return quota_at(*level, rival);
+    double cost = 0;
+    double inverse_priorities = 0;
+    for (const auto& [name, other] : market_.submitters()) {
+      if ((other.path != waiting_.path && &other != &rival) || (other.slots == 0 && other.queue.empty()))
+        continue;
+      cost += other.cost;
+      inverse_priorities += 1 / other.priority;
+    }
+    const double share = cost / waiting_.priority / inverse_priorities;
+    return {std::string(limit_kind::share),
+            waiting_.name(),
+            share,
+            waiting_.cost,
+            waiting_.usage->factor.set_at,
+            fmt::format(
+                "{} has a fair share of {:.1f} cores' cost and holds {:.1f}, with an effective priority of "
+                "{:.2f} (factor {:g}) against {:.2f} for {}",
+                waiting_.name(), share, waiting_.cost, waiting_.priority, waiting_.usage->factor.value,
+                rival.priority, rival.name())};
+  }
+
+  [[nodiscard]] BindingLimit quota_at(std::size_t level, const Submitter& rival) const {
+    const accounting::Quotas& quotas = market_.caps().quotas();
+    const accounting::Quotas::Branch& own = quotas.branch(waiting_.path[level]);
+    // Jobs that are in no subgroup have what the subgroups' quotas leave.
+    const GroupConfig& setting = own.group != nullptr ? *own.group : *quotas.branch(rival.path[level]).group;
+    const std::string who =
+        own.group != nullptr ? "the group " + own.group->name + " has a quota of"
+                             : "the quotas of " + setting.name + " and any groups beside it leave other jobs";
+    return {
+        std::string(limit_kind::quota),
+        setting.name,
+        own.quota,
+        static_cast<double>(own.cores),
+        setting.set_at,
+        fmt::format("{} {:g} cores, with {} in use, and no surplus is to be had", who, own.quota, own.cores)};
+  }
+
+  [[nodiscard]] BindingLimit describe(const Reservation& reservation) const {
+    const bool is_wide = reservation.cause == Reservation::Cause::width;
+    const std::int64_t free =
+        std::clamp<std::int64_t>(unpromised(*reservation.offer).cpus, 0, reservation.share.cpus);
+    return {std::string(limit_kind::reservation),
+            reservation.offer->name.value,
+            static_cast<double>(reservation.share.cpus),
+            static_cast<double>(reservation.share.cpus - free),
+            is_wide ? market_.config().reserve_after.set_at : "",
+            fmt::format(
+                "{} is {} {}, which needs {} cores and {} MiB; {} of the cores are free so far",
+                reservation.offer->name.value, is_wide ? "being emptied for" : "preempting jobs for",
+                reservation.demand == &demand_ ? "it" : "a job of " + reservation.demand->submitter->name(),
+                reservation.share.cpus, reservation.share.memory_mib, free)};
+  }
+
+  Market& market_;
+  Fitter& fitter_;
+  const Demand& demand_;
+  const Submitter& waiting_;
+  std::vector<BindingLimit> limits_;
+  std::set<accounting::Cap> named_;
+  std::optional<bool> has_other_machines_;
+};
+
+std::uint64_t waiting_jobs_of(const Submitter& submitter) {
+  std::uint64_t jobs = 0;
+  for (const auto& [place, demand] : submitter.queue) jobs += demand->unmet();
+  return jobs;
+}
+
+void add_group_figures(Market& market, SubmitterUsage& usage) {
+  if (const auto* branch = market.caps().quotas().find(usage.name)) {
+    usage.quota = branch->quota;
+    usage.accepts_surplus = branch->group->accepts_surplus;
+  }
+  const std::string below = usage.name + ".";
+  for (const auto& [name, submitter] : market.submitters()) {
+    const std::string& group = submitter.usage->stored.group;
+    if (group == usage.name || group.starts_with(below)) usage.waiting_jobs += waiting_jobs_of(submitter);
+  }
+}
+
+}  // namespace
+
+ClassesExplained explain(Market& market, const ExplainClasses& request) {
+  Fitter fitter({.now = market.now().wall}, steps_per_request);
+  ClassesExplained reply;
+  for (const ClassId id : request.classes) {
+    const Demand* demand = market.find_class({request.scheduler, id});
+    if (demand != nullptr && !fitter.is_spent())
+      reply.classes.push_back({id, Inquiry(market, fitter, *demand).run()});
+  }
+  return reply;
+}
+
+PoolExplained explain_pool(Market& market) {
+  PoolExplained reply;
+  std::vector<const Demand*> classes;
+  for (const auto& [name, submitter] : market.submitters()) {
+    reply.waiting_jobs += waiting_jobs_of(submitter);
+    for (const auto& [place, demand] : submitter.queue) classes.push_back(demand);
+  }
+  std::ranges::stable_sort(classes, std::greater{}, &Demand::unmet);
+
+  Fitter fitter({.now = market.now().wall}, steps_per_request);
+  std::map<std::tuple<std::string, std::string, std::string>, CountedLimit> counted;
+  for (const Demand* demand : classes) {
+    if (fitter.is_spent() || counted.size() == most_explained_at_once) break;
+    fitter.count(market.submitters().size());
+    const std::vector<BindingLimit> limits = Inquiry(market, fitter, *demand).run();
+    if (limits.empty()) continue;
+    const BindingLimit& first = limits.front();
+    counted.try_emplace({first.kind, first.name, first.set_at}, CountedLimit{first}).first->second.jobs +=
+        demand->unmet();
+  }
+  for (auto& [key, limit] : counted) reply.limits.push_back(std::move(limit));
+  std::ranges::stable_sort(reply.limits, std::greater{}, &CountedLimit::jobs);
+  return reply;
+}
+
+UsagePage list_usage(Market& market, const QueryUsage& query) {
+  UsagePage page;
+  const auto& entries = market.usage().entries();
+  for (auto entry = entries.lower_bound({query.from, false}); entry != entries.end(); ++entry) {
+    const std::string& name = entry->first.first;
+    if (page.submitters.size() >= usage_per_page && page.submitters.back().name != name) {
+      page.next = name;
+      break;
+    }
+    SubmitterUsage& usage = page.submitters.emplace_back(market.usage().report(entry->second, market.now()));
+    if (usage.is_group) {
+      add_group_figures(market, usage);
+      continue;
+    }
+    usage.ceiling = market.caps().ceiling_of(accounting::user_of(entry->second.stored));
+    if (const auto found = market.submitters().find(name); found != market.submitters().end())
+      usage.waiting_jobs = waiting_jobs_of(found->second);
+  }
+  return page;
+}
+
+}  // namespace kettle::negotiation

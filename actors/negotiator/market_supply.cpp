@@ -1,0 +1,170 @@
+// The market's machines and their claims.
+
+#include <algorithm>
+
+#include "actors/negotiator/market.hpp"
+#include "actors/negotiator/room.hpp"
+
+namespace kettle::negotiation {
+namespace {
+
+/// Far above any slot's, and low enough for sums to stay exact.
+constexpr std::int64_t most_cores = 1'000'000'000;
+constexpr double highest_cost = 1e12;
+
+bool is_closed(const classad::Ad& slot) {
+  const auto state = classad::string_of("State"_attr, slot);
+  return state == "Owner" || state == "Drained";
+}
+
+}  // namespace
+
+void Market::update_machine(const MachineChanged& change) {
+  if (change.fresh) remove_machine(change.name);
+  Offer& offer = machines_[change.name];
+  describe_machine(offer, change);
+  offer.narrowest.reset();
+  for (const ClaimId claim : change.answered) {
+    const auto found = promises_.find(claim);
+    if (found == promises_.end() || found->second.machine != change.name) continue;
+    release_machine(found->second);
+    end_if_accounted_for(found);
+  }
+  for (const ClaimTerms& terms : change.granted) add_claim(offer, terms);
+  for (const ClaimId claim : change.freed) {
+    const auto found = offer.claims.find(claim);
+    if (found == offer.claims.end()) continue;
+    remove_claim(found->second);
+    offer.claims.erase(found);
+  }
+  refresh(offer);
+}
+
+void Market::describe_machine(Offer& offer, const MachineChanged& change) {
+  offer.slot = change.unclaimed;
+  offer.advertised = resources_of(offer.slot);
+  if (change.fresh) {
+    const classad::Ad empty = when_empty(offer.slot);
+    offer.name = change.name;
+    offer.link = change.link;
+    offer.fingerprint = change.fingerprint;
+    offer.total = resources_of(empty);
+    offer.subsets = caps_.subsets_of(empty, {.now = now_.wall});
+    caps_.machine_reported(change.name);
+  }
+  const classad::Expr* rank = offer.slot.find("Rank"_attr);
+  offer.ranks_jobs = rank != nullptr && rank->literal() == nullptr;
+  const std::int64_t cores = std::clamp<std::int64_t>(
+      offer.total.cpus - (is_closed(offer.slot) ? offer.advertised.cpus : 0), 0, most_cores);
+  caps_.add_pool_cores(cores - std::exchange(offer.pool_cores, cores));
+}
+
+void Market::update_slots(const SlotsChanged& change) {
+  const auto machine = machines_.find(change.name);
+  if (machine == machines_.end()) return;
+  for (const auto& [claim, ad] : change.slots) {
+    const auto found = machine->second.claims.find(claim);
+    if (found != machine->second.claims.end()) found->second.ad = ad;
+  }
+}
+
+void Market::remove_machine(const NodeName& name) {
+  const auto found = machines_.find(name);
+  if (found == machines_.end()) return;
+  Offer& offer = found->second;
+  for (auto& [claim, promise] : promises_) {
+    if (promise.machine == name) release_machine(promise);
+  }
+  for (auto next = reservations_.begin(); next != reservations_.end();) {
+    const auto reservation = next++;
+    if (reservation->second.offer == &offer) cancel(reservation->first);
+  }
+  for (auto& [claim, holding] : offer.claims) remove_claim(holding);
+  caps_.add_pool_cores(-offer.pool_cores);
+  open_machines_.erase(offer.revision);
+  preemptible_machines_.erase(offer.revision);
+  machines_.erase(found);
+}
+
+void Market::avoid(const NodeName& scheduler, const NodeName& machine, Instant until) {
+  const auto found = machines_.find(machine);
+  if (found == machines_.end() || !found->second.avoided_by.emplace(scheduler, until).second) return;
+  avoidances_.emplace(until, machine, scheduler);
+}
+
+void Market::revoke(Holding& holding) {
+  if (std::exchange(holding.revoked, true)) return;
+  holding.charge.submitter->reusable.erase(holding.heard_of);
+  orders_.revocations.emplace_back(holding.terms.scheduler, holding.terms.claim);
+}
+
+void Market::preempt(Holding& holding, std::string reason) {
+  revoke(holding);
+  holding.preempted = true;
+  weigh(holding.charge, -1);
+  accounting::add(preempted_draws_, holding.charge.draws);
+  orders_.preemptions.push_back({holding.offer->link, holding.terms.claim, std::move(reason)});
+}
+
+void Market::refresh(Offer& offer) {
+  offer.left = at_least_nothing(unkept(offer));
+  set_resources(offer.slot, offer.left);
+  open_machines_.erase(offer.revision);
+  preemptible_machines_.erase(offer.revision);
+  offer.revision = ++revision_;
+  if (offer.left.cpus > 0) open_machines_[offer.revision] = &offer;
+  if (!offer.claims.empty() && (offer.ranks_jobs || config_->preempt))
+    preemptible_machines_[offer.revision] = &offer;
+}
+
+void Market::add_claim(Offer& offer, const ClaimTerms& terms) {
+  const auto [position, is_new] = offer.claims.try_emplace(terms.claim, Holding{terms});
+  if (!is_new) return;
+  Holding& holding = position->second;
+  Submitter& submitter = submitter_for(terms.claimant);
+  const std::int64_t cores = std::clamp<std::int64_t>(terms.share.cpus, 0, most_cores);
+  holding.charge = {&submitter, cost_of(offer, terms.share), cores,
+                    caps_.draws(terms.claimant, cores, offer.subsets)};
+  holding.offer = &offer;
+  holding.heard_of = ++revision_;
+  holding.since = now_.steady;
+
+  const double cost = holding.charge.cost;
+  submitter.least_cost = submitter.reusable.empty() ? cost : std::min(submitter.least_cost, cost);
+  submitter.reusable[holding.heard_of] = &holding;
+  ++submitter.running[holding.class_key()];
+  ++submitter.uses;
+  weigh(holding.charge, 1);
+  caps_.hold(terms.scheduler, holding.charge.draws, 1);
+  usage_.charge(*submitter.usage, cost, cores, 1, now_);
+}
+
+void Market::remove_claim(Holding& holding) {
+  const Charge& charge = holding.charge;
+  Submitter& submitter = *charge.submitter;
+  const ClassKey key = holding.class_key();
+  submitter.reusable.erase(holding.heard_of);
+  if (--submitter.running[key] == 0) submitter.running.erase(key);
+  --submitter.uses;
+  holding.preempted ? accounting::add(preempted_draws_, charge.draws, -1) : weigh(charge, -1);
+  caps_.hold(key.scheduler, charge.draws, -1);
+  usage_.charge(*submitter.usage, charge.cost, charge.cores, -1, now_);
+  if (Demand* demand = find_class(key)) demand->starved_since = now_.steady;
+}
+
+double Market::cost_of(const Offer& offer, const Resources& share) const {
+  if (config_->slot_cost) {
+    classad::Ad slot = offer.slot;
+    set_slot_size(slot, share);
+    set_resources(slot, share);
+    const auto cost = classad::evaluate(*config_->slot_cost, slot, {.now = now_.wall}).as_real();
+    if (cost && *cost >= 0) return std::min(*cost, highest_cost);
+  }
+  const double memory_fraction = static_cast<double>(share.memory_mib) /
+                                 static_cast<double>(std::max<std::int64_t>(offer.total.memory_mib, 1));
+  return std::clamp(
+      std::max(static_cast<double>(share.cpus), memory_fraction * static_cast<double>(offer.total.cpus)), 0.0,
+      highest_cost);
+}
+
+}  // namespace kettle::negotiation

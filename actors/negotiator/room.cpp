@@ -1,0 +1,102 @@
+#include "actors/negotiator/room.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "messages/classad/references.hpp"
+
+namespace kettle::negotiation {
+namespace {
+
+constexpr std::size_t steps_per_evaluation = 30;
+
+}  // namespace
+
+bool covers(const Resources& room, const Resources& wanted) {
+  return room.cpus >= wanted.cpus && room.memory_mib >= wanted.memory_mib &&
+         room.disk_kib >= wanted.disk_kib && std::ranges::all_of(wanted.others, [&](const auto& other) {
+           const auto found = room.others.find(other.first);
+           return found != room.others.end() && found->second >= other.second;
+         });
+}
+
+Resources at_least_nothing(Resources room) {
+  for (std::int64_t* amount : {&room.cpus, &room.memory_mib, &room.disk_kib})
+    *amount = std::max<std::int64_t>(*amount, 0);
+  std::erase_if(room.others, [](const auto& other) { return other.second <= 0; });
+  return room;
+}
+
+Resources unpromised(const Offer& offer) {
+  Resources room = offer.advertised;
+  room -= offer.promised;
+  return room;
+}
+
+Resources unkept(const Offer& offer) {
+  Resources room = unpromised(offer);
+  room -= offer.kept;
+  return room;
+}
+
+void size_up(Demand& demand) {
+  demand.asks_alike = true;
+  const auto least = [&](classad::Name request, std::int64_t floor) {
+    const classad::Expr* expr = demand.ad.find(request);
+    if (expr == nullptr) return floor;
+    const auto read =
+        expr->literal() != nullptr ? classad::References{} : classad::references(*expr, demand.ad);
+    classad::Trace trace;
+    const auto amount = classad::integer_of(request, demand.ad, {.trace = &trace});
+    if (amount && !read.any && read.target.empty() && !trace.volatile_result) return std::max(*amount, floor);
+    demand.asks_alike = false;
+    return floor;
+  };
+  demand.least = {least("RequestCpus"_attr, 1), least("RequestMemory"_attr, 1), least("RequestDisk"_attr, 0)};
+}
+
+std::optional<Resources> Fitter::now(const Demand& demand, const Offer& offer) {
+  count();
+  return covers(offer.left, demand.least) ? evaluate(demand, offer.slot) : std::nullopt;
+}
+
+std::optional<Resources> Fitter::given(const Demand& demand, const Offer& offer, const Resources& room) {
+  count();
+  if (!covers(room, demand.least)) return std::nullopt;
+  classad::Ad slot = kettle::when_empty(offer.slot);
+  set_resources(slot, at_least_nothing(room));
+  return evaluate(demand, slot);
+}
+
+std::optional<Resources> Fitter::when_empty(const Demand& demand, const Offer& offer) {
+  count();
+  if (offer.total.cpus < demand.least.cpus || offer.total.memory_mib < demand.least.memory_mib)
+    return std::nullopt;
+  return evaluate(demand, kettle::when_empty(offer.slot));
+}
+
+double Fitter::machine_rank(const Demand& demand, const Offer& offer) { return rank(offer.slot, demand.ad); }
+
+double Fitter::job_rank(const Demand& demand, const Offer& offer) { return rank(demand.ad, offer.slot); }
+
+bool Fitter::holds(const classad::Expr& condition, const classad::Ad& my, const classad::Ad& target) {
+  count(steps_per_evaluation);
+  classad::Environment environment = environment_;
+  environment.target = &target;
+  return classad::evaluate(condition, my, environment).is_true();
+}
+
+std::optional<Resources> Fitter::evaluate(const Demand& demand, const classad::Ad& slot) {
+  count(steps_per_evaluation);
+  return fit(demand.ad, slot, environment_);
+}
+
+double Fitter::rank(const classad::Ad& my, const classad::Ad& target) {
+  count(steps_per_evaluation / 3);
+  classad::Environment environment = environment_;
+  environment.target = &target;
+  const double rank = classad::real_of("Rank"_attr, my, environment).value_or(0);
+  return std::isnan(rank) ? 0 : rank;
+}
+
+}  // namespace kettle::negotiation

@@ -1,0 +1,89 @@
+#include "tests/simulation/fake_store.hpp"
+
+#include <gtest/gtest.h>
+
+namespace kettle::simulation {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+template <class Visit>
+void for_each_job(JobRange range, Visit visit) {
+  for (Proc proc = range.first; proc <= range.last; ++proc) visit(JobId{range.cluster, proc});
+}
+
+}  // namespace
+
+void Durable::apply(const Change& change) {
+  std::visit(
+      Overloaded{
+          [&](const AddCluster& add) { EXPECT_TRUE(clusters.emplace(add.cluster->facts().id, add).second); },
+          [&](const PutJobs& put) {
+            for_each_job(put.jobs, [&](JobId job) {
+              EXPECT_FALSE(history.contains(job)) << to_string(job) << " came back from the history";
+              queue[job] = put.state;
+            });
+          },
+          [&](const RetireJobs& retire) {
+            for_each_job(retire.jobs, [&](JobId job) {
+              EXPECT_EQ(queue.erase(job), 1U) << to_string(job) << " left the queue twice";
+              history[job] = retire.changes;
+            });
+          },
+          [&](const AddEvent& add) {
+            EXPECT_EQ(add.event.number.value, events.size() + 1);
+            events.push_back(add.event);
+          },
+          [](const MarkLogged&) {},
+          [&](const Invitation& invitation) { pool.invitations.push_back(invitation); },
+          [&](const Member& member) { pool.members.push_back(member); },
+          [&](const Membership& membership) { pool.membership = membership; },
+          [&](const StoredUsage& usage) {
+            apply(ForgetUsage{usage.name, usage.is_group});
+            pool.usage.push_back(usage);
+          },
+          [&](const ForgetUsage& forget) {
+            std::erase_if(pool.usage, [&](const StoredUsage& usage) {
+              return usage.name == forget.name && usage.is_group == forget.is_group;
+            });
+          },
+      },
+      change);
+}
+
+Recovered Durable::recover() const {
+  Recovered recovered = pool;
+  if (!clusters.empty()) recovered.queue.last_cluster = clusters.rbegin()->first;
+  recovered.queue.last_event = {events.size()};
+  std::vector<RecoveredCluster>& queued = recovered.queue.clusters;
+  for (const auto& [job, state] : queue) {
+    const SharedCluster& cluster = clusters.at(job.cluster).cluster;
+    if (queued.empty() || queued.back().cluster != cluster) queued.push_back({cluster});
+    queued.back().ranges.push_back({JobRange::of(job), state});
+  }
+  return recovered;
+}
+
+void FakeStore::handle(Context& context, Commit commit) {
+  if (waiting_.empty()) context.wake_at(context.now().steady + 1ms + timeline_.up_to(10ms));
+  waiting_.emplace_back(context.origin(), std::move(commit));
+}
+
+void FakeStore::wake(Context& context) {
+  for (const auto& [requester, commit] : std::exchange(waiting_, {})) {
+    for (const Change& change : commit.changes) durable_.apply(change);
+    context.reply_to(requester, Committed{});
+  }
+}
+
+void FakeArchive::handle(Context& context, const LookUpToken& request) const {
+  TokenLookedUp answer;
+  for (const auto& [id, added] : durable.clusters) {
+    if (added.token == request.token)
+      answer.earlier = Submitted{id, added.cluster->job_count(), added.events_after};
+  }
+  context.reply(answer);
+}
+
+}  // namespace kettle::simulation
