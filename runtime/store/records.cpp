@@ -30,6 +30,7 @@ template std::string to_blob(const StoredEvent&);
 template std::string to_blob(const Invitation&);
 template std::string to_blob(const Member&);
 template std::string to_blob(const Membership&);
+template std::string to_blob(const StoredUsage&);
 template classad::Ad from_blob(std::string_view);
 template StoredJobs from_blob(std::string_view);
 template JobEvent from_blob(std::string_view);
@@ -37,6 +38,7 @@ template StoredEvent from_blob(std::string_view);
 template Invitation from_blob(std::string_view);
 template Member from_blob(std::string_view);
 template Membership from_blob(std::string_view);
+template StoredUsage from_blob(std::string_view);
 
 void save_cluster(Database& database, const submit::Cluster& cluster) {
   const submit::ClusterFacts& facts = cluster.facts();
