@@ -7,3 +7,6 @@ foreach(suite ${suites})
   get_filename_component(name ${suite} NAME_WE)
   kettle_test(pool_${name} SOURCES ${suite} USES kettle_test_pool kettle_link)
 endforeach()
+
+add_dependencies(pool_resources_test process_stand_in)
+target_compile_definitions(pool_resources_test PRIVATE STAND_IN_PROGRAM="$<TARGET_FILE:process_stand_in>")

@@ -36,7 +36,7 @@ TEST(MemoryRetries, EachAsksForMoreThanTheLastSlotHadUntilThereIsNoMore) {
       {"RetryRequestMemory = {RequestMemory * 2, RequestMemory * 4}", {200, 800, 3200, 12800}},
       {"RetryRequestMemory = {200}; MaxRequestMemory = 900", {200}},
       {"MaxRequestMemory = 500", {500}},
-      {"MaxRequestMemory = 500; NextRequestMemory = RequestMemory * 2", {200, 400, 500}},
+      {"MaxRequestMemory = 600; NextRequestMemory = RequestMemory * 2", {200, 400, 600}},
       {"MaxRequestMemory = 300; NextRequestMemory = RequestMemory + 10", {129, 257}},
       {"MaxRequestMemory = 300; NextRequestMemory = RequestMemory", {}}};
   for (const auto& [rules, expected] : cases) {

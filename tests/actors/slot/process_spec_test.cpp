@@ -146,7 +146,8 @@ TEST_F(Spec, DockerRunsTheJobAsItsUserAndHasItsVariablesInAFile) {
   EXPECT_THAT(spec.arguments,
               ElementsAre("/bin/docker", "run", "--rm", MatchesRegex("--name=kettle-job-1-[0-9a-f]+"),
                           "--init", "--interactive", "--quiet", "--log-driver=none", "--cap-drop=ALL",
-                          "--security-opt=no-new-privileges", "--user=1000:100",
+                          "--security-opt=no-new-privileges", "--user=1000:100", "--cpu-shares=3072",
+                          "--memory=2048m", "--memory-swap=2048m",
                           R"(--mount=type=bind,"source=/execute/job-1","destination=/srv")", "--workdir=/srv",
                           "--env-file=/dev/fd/3", "--", "debian:12", "/srv/run", "--rm", "$x"));
   EXPECT_THAT(spec.environment, ElementsAre("PATH=/bin", "_CONDOR_SCRATCH_DIR=/execute/job-1"));
@@ -211,6 +212,12 @@ TEST_F(Spec, InPlaceTheFolderAndAProgramOutsideItAreMounted) {
               IsSupersetOf({R"(--mount=type=bind,"source=/a,readonly""b","destination=/a,readonly""b")",
                             R"(--mount=type=bind,"source=/home/ann/run","destination=/.kettle/run",readonly)",
                             "/.kettle/run"}));
+}
+
+TEST_F(Spec, AJvmInASmallSlotLeavesMoreOfItBesideTheHeap) {
+  slot.set("Memory"_attr, 256);
+  EXPECT_THAT(arguments(R"(JobUniverse = 10; Cmd = "/A.class"; Args = "A")"),
+              Contains("-XX:MaxRAMPercentage=63.0"));
 }
 
 TEST_F(Spec, AJobSeesOnlyTheGpusThatItWasGiven) {

@@ -218,6 +218,8 @@ TEST(Wire, AFrameHasNothingOfTheMemoryAroundItsFields) {
     ended.exit.emplace<KilledBy>().signal = 9;
     ended.usage = {1, 2, 3, 4};
     ended.cause = EndCause::stopped;
+    ended.was_sampled = true;
+    ended.seen = {};
     return keeper::frame_of(report);
   };
   EXPECT_EQ(frame_over(0), frame_over(1));
