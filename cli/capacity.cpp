@@ -10,6 +10,7 @@
 #include "cli/query/source.hpp"
 #include "cli/submission.hpp"
 #include "config/submit/words.hpp"
+#include "config/units.hpp"
 #include "messages/classad/references.hpp"
 
 namespace kettle::cli {
@@ -17,10 +18,24 @@ namespace {
 
 using classad::Ad;
 
+/// A submit file would take a slip here for an expression, and it would fit nowhere.
+Result<> check_sizes(const Arguments& arguments) {
+  if (auto cpus = arguments.integer("cpus", 1); !cpus) return fail(cpus.error());
+  if (auto gpus = arguments.integer("gpus"); !gpus) return fail(gpus.error());
+  for (const std::string_view option : {"memory", "disk"}) {
+    const auto text = arguments.value(option);
+    if (text && !parse_size(*text))
+      return fail(ErrorCode::invalid_input,
+                  fmt::format("--{} needs a size such as 4G, not \"{}\"", option, *text));
+  }
+  return {};
+}
+
 /// The jobs of the submit file, or the one that the options describe, or none.
 Result<std::vector<Ad>> jobs_asked_about(const Arguments& arguments, Console& console) {
   const auto files = arguments.operands();
   if (files.size() > 1) return fail(ErrorCode::invalid_input, "give one submit file");
+  if (auto checked = check_sizes(arguments); !checked) return fail(checked.error());
   submit::Request request{.check_inputs = false};
   for (const std::string_view resource : {"cpus", "memory", "disk", "gpus"}) {
     if (const auto amount = arguments.value(resource))

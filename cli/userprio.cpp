@@ -168,7 +168,7 @@ Verb userprio_verb() {
           {"allusers", 4, "", "List every user on record."},
           {"most", 2, "", "Show the most useful columns. This is the default."},
           {"all", 0, "", "Show every column."},
-          {"priority", 3, "", "Show the priorities and factors."},
+          {"priority", 4, "", "Show the priorities and factors.", "pri"},
           {"usage", 1, "", "Show the usage, and when it began and ended."},
           {"quotas", 1, "", "Show the groups' quotas."},
           {"hierarchical", 2, "", "List users under their groups. This is the default."},

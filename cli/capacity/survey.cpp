@@ -161,6 +161,7 @@ std::int64_t amount_of(const std::string& resource, const Resources& resources) 
 
 std::string size_text(double mib) {
   constexpr double step = 1024;
+  if (mib > 0 && mib < 1) return fmt::format("{:.0f} KB", mib * step);
   std::string_view units = "MGTPE";
   for (; mib >= step && units.size() > 1; mib /= step) units.remove_prefix(1);
   return fmt::format("{:.4g} {}B", mib, units.front());

@@ -75,7 +75,7 @@ TEST(Capacity, OnlyTheGpusThatAJobAcceptsCount) {
   left.others["GPUs"] = 2;
   const Ad slot =
       machine(left, size,
-              "CustomResources = \"GPUs\"\nAllGPUs = {[Big = true], [Big = true], [Big = false]}\n"
+              "GPUs = 0\nCustomResources = \"GPUs\"\nAllGPUs = {[Big = true], [Big = true], [Big = false]}\n"
               "AvailableGPUs = {[Big = true], [Big = false]}");
   EXPECT_EQ(count_of("RequestGPUs = 1", slot), (Count{2, 3}));
   EXPECT_EQ(count_of("RequestGPUs = 1\nRequireGPUs = Big", slot), (Count{1, 2}));

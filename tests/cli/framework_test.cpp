@@ -174,6 +174,8 @@ TEST_F(Program, AnActionThatCouldMeanMoreJobsThanIntendedIsRefused) {
       {"userprio -resetall ada", "takes no other names"},
       {"userprio -setfactor ada 0.5", "a number from 1"},
       {"userprio -setceiling ada 5", "[[fair_share.ceiling]]"},
+      {"capacity --cpus four", "needs a whole number"},
+      {"capacity --memory lots", "needs a size"},
       {"drain ash elm", "one machine"},
       {"drain -cancel -fast", "only one of"},
   };
