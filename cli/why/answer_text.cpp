@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/query/cells.hpp"
 #include "cli/why/answer.hpp"
 #include "cli/why/words.hpp"
 #include "messages/text.hpp"
@@ -37,6 +38,10 @@ std::string refusals_text(std::span<const Refusal> refusals) {
     text += "  " + printable(to_text(refusal)) + '\n';
     if (!refusal.values.empty())
       text += printable(fmt::format("    on {}: {}", refusal.machine, joined(refusal.values, ", "))) + '\n';
+    if (refusal.opens_at && !refusal.is_drain)
+      text +=
+          printable(fmt::format("    {} opens on {}", refusal.machine, trim(date_cell(*refusal.opens_at)))) +
+          '\n';
   }
   if (refusals.size() > most_refusals_shown)
     text += fmt::format("  --json lists {} more.\n", refusals.size() - most_refusals_shown);

@@ -109,13 +109,19 @@ bool any_changes(std::span<const Name> names) {
                                    "CondorLoadAvg"_attr,
                                    "TotalLoadAvg"_attr,
                                    "TotalCondorLoadAvg"_attr,
+                                   "NonCondorLoadAvg"_attr,
+                                   "MyCurrentTime"_attr,
                                    "ClockMin"_attr,
                                    "ClockDay"_attr,
+                                   "ClockDate"_attr,
+                                   "NextOpenTime"_attr,
+                                   "NextCloseTime"_attr,
                                    "State"_attr,
                                    "Activity"_attr,
                                    "EnteredCurrentState"_attr,
                                    "EnteredCurrentActivity"_attr,
                                    "NumDynamicSlots"_attr,
+                                   "Draining"_attr,
                                    "DrainReason"_attr};
   return std::ranges::find_first_of(names, changing) != names.end();
 }

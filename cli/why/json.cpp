@@ -35,7 +35,8 @@ Json json_of(const Refusal& refusal) {
   return {{"machines", refusal.machines}, {"clause", refusal.is_drain ? Json() : Json(refusal.clause)},
           {"through", refusal.through},   {"set_at", or_null(refusal.set_at)},
           {"lasts", refusal.lasts},       {"first_machine", refusal.machine},
-          {"values", refusal.values},     {"text", to_text(refusal)}};
+          {"values", refusal.values},     {"opens_at", refusal.opens_at ? Json(*refusal.opens_at) : Json()},
+          {"text", to_text(refusal)}};
 }
 
 Json json_of(const Advice& advice) { return {{"text", advice.text}, {"command", or_null(advice.command)}}; }

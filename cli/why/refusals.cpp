@@ -47,7 +47,7 @@ class PolicySearch {
 
  private:
   void consider(const Expr& clause, std::string text, bool is_volatile) {
-    const auto read = classad::references(clause, machine_, classad::UnknownNames::left_out);
+    const auto read = classad::references(clause, machine_);
     const bool lasts = !is_volatile && !read.any && !any_changes(read.own);
     if (found_ && !lasts) return;
     found_ =
@@ -97,6 +97,7 @@ std::optional<Refusal> refusal_of(const Ad& job, const Ad& machine, UnixSeconds 
     refusal = search.take().value_or(Refusal{.clause = "Requirements"});
   }
   refusal.machine = classad::string_of("Machine"_attr, machine).value_or("?");
+  refusal.opens_at = classad::integer_of("NextOpenTime"_attr, machine);
   return refusal;
 }
 
@@ -107,6 +108,8 @@ std::string to_text(const Refusal& refusal) {
     return fmt::format("{} {} being drained{}{}", who, one ? "is" : "are", refusal.clause.empty() ? "" : ": ",
                        refusal.clause);
   }
+  if (!refusal.through.empty() && refusal.through.front() == "FinishesBeforeClose")
+    return fmt::format("{} close{} before the job's stated duration would be over", who, one ? "s" : "");
   return fmt::format("{} refuse{} it{} by `{}`{}{}", who, one ? "s" : "", refusal.lasts ? "" : " for now",
                      refusal.clause, refusal.through.empty() ? "" : " in " + joined(refusal.through, ", in "),
                      refusal.set_at.empty() ? "" : " (set by " + refusal.set_at + ")");

@@ -22,6 +22,8 @@ struct Refusal {
   /// The first of them, and what the clause read there: "KeyboardIdle = 12".
   std::string machine;
   std::vector<std::string> values;
+  /// When that one opens, if it is closed and knows.
+  std::optional<UnixSeconds> opens_at;
   std::uint64_t machines = 1;
 };
 

@@ -57,7 +57,7 @@ void judge_cpu_limits(const RunFigures& run, const Allowance& given, Verdicts& v
                     "request_cpus, or start fewer threads",
                     cores_text(given.cpu_cap), span_text(*run.throttled_seconds), given.cpu_limit_set_at));
   }
-  if (is_crowded) {
+  if (is_crowded && !was_throttled(run)) {
     verdicts.push_back(fmt::format("{} busy threads shared {}; {}", *run.busy_threads,
                                    cores_text(*run.usable_cores), origin_of_cores(run, given)));
   }

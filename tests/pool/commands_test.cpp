@@ -117,6 +117,37 @@ TEST_F(Commands, TheBatchViewJoinsClustersOfOneNameAndCountsThoseThatHaveLeft) {
           "Total for all users: 6 jobs; 0 completed, 0 removed, 5 idle, 0 running, 1 held, 0 suspended\n\n"));
 }
 
+TEST_F(Commands, OnlyKettlesOwnTablesSayWhyJobsWait) {
+  node.await("condor_status -af Cpus", "2\n");
+  submit("request_memory = 3G\nqueue 300");
+  submit("hold = true\nqueue");
+  submit("requirements = HasLaser\nqueue 3");
+  node.must("kettle hold 3.0 3.2");
+  node.await("kettle q | grep -c 'no machine meets\\|request_memory is'", "2\n");
+  EXPECT_THAT(
+      node.must("kettle q"),
+      ContainsRegex("JOB_IDS +WHY_WAITING\n.* 1\\.0-299 +request_memory is 3 GB, but the most that any "
+                    "machine has is 2 GB\n.* 2\\.0 *\n.* 3\\.0-2 +no machine meets .*HasLaser"));
+  EXPECT_EQ(count_of("request_memory is", node.must("kettle q -nobatch")), 256U);
+  EXPECT_THAT(node.must("kettle q -idle 3"), ContainsRegex("3\\.1 .*HasLaser"));
+  for (const char* line : {"condor_q", "condor_q -nobatch", "condor_q -idle", "kettle q 2"})
+    EXPECT_EQ(count_of("WHY", node.must(line)), 0U) << line;
+}
+
+TEST_F(Commands, BetterAnalyzeTakesFilesOfJobsAndSlots) {
+  node.await("condor_status -af Cpus", "2\n");
+  submit("requirements = HasLaser\nqueue");
+  submit("hold = true\nqueue");
+  node.must("condor_q -long >jobs && condor_status -long >slots");
+  for (const char* line : {"condor_q -analyze", "condor_q -better-analyze -jobads jobs -slotads slots"}) {
+    const std::string text = node.must(line);
+    EXPECT_THAT(text, HasSubstr("[0]           0  HasLaser\n"));
+    EXPECT_THAT(text, HasSubstr("      1 slots are rejected by your job's requirements\n"));
+    EXPECT_THAT(text, HasSubstr("002.000:  Job is held.\n"));
+  }
+  EXPECT_THAT(said("condor_q -better -jobads jobs"), HasSubstr("-slotads"));
+}
+
 TEST_F(Commands, AListingOfManyPagesHasEachJobOnceAndKeepsToItsLimit) {
   work.write("job.sub", "executable = /bin/true\nrequirements = false\nqueue 30000\n");
   node.must("kettle submit job.sub");

@@ -206,9 +206,10 @@ TEST_F(KettleRun, JobsThatItsOwnNodeCannotFitAreExplained) {
   EXPECT_EQ(outcome.status, 1) << outcome;
   EXPECT_THAT(
       outcome.out,
-      HasSubstr("Job 1.0 and 1 more fit no machine: request_cpus is 3, and the largest on offer is 2"));
-  EXPECT_THAT(outcome.out, HasSubstr("request_memory is 2048 MB, and the largest on offer is 1024 MB"));
-  EXPECT_THAT(outcome.out, ::testing::ContainsRegex("Job 1.5 [^\n]*requirements[^\n]*HasTeapot"));
+      HasSubstr(
+          "Job 1.0 and 1 more fit no machine: request_cpus is 3, but the most that any machine has is 2"));
+  EXPECT_THAT(outcome.out, HasSubstr("request_memory is 2 GB, but the most that any machine has is 1 GB"));
+  EXPECT_THAT(outcome.out, ::testing::ContainsRegex("Job 1.5 [^\n]*requirement `HasTeapot`"));
   EXPECT_THAT(outcome.out, HasSubstr("2 of 6 jobs succeeded"));
   expect_no_node_and_no_job_left();
 }
@@ -218,9 +219,17 @@ TEST_F(KettleRun, InAPoolItWaitsForAMachineThatFits) {
   describe("true", "request_cpus = 2\nqueue");
   Command run = node.start("exec kettle run job.sub");
   ASSERT_TRUE(eventually([&] { return count_of("1 idle", run.err()) > 0; }));
+  ASSERT_TRUE(eventually([&] { return count_of("Job 1.0 is idle: request_cpus is 2, but", run.err()) > 0; }));
   const Node worker(work);
   worker.join(node);
   EXPECT_EQ(run.wait().status, 0);
+}
+
+TEST_F(KettleRun, ItWaitsOnItsOwnNodeForWhatTimeWillMend) {
+  describe("true", "requirements = time() > QDate + 2\nqueue");
+  const Outcome outcome = node.run("kettle run job.sub --cpus 1");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(count_of("warning", outcome.err), 0U) << outcome;
 }
 
 TEST_F(KettleRun, AnInterruptionRemovesItsJobs) {

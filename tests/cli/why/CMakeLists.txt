@@ -1,0 +1,1 @@
+kettle_test(cli_why_test SOURCES *.cpp USES kettle_cli)

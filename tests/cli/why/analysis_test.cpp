@@ -1,0 +1,204 @@
+#include <gmock/gmock.h>
+
+#include "cli/why/answer.hpp"
+#include "cli/why/like_jobs.hpp"
+#include "cli/why/pool_report.hpp"
+#include "messages/classad/new_form.hpp"
+
+namespace kettle::cli {
+namespace {
+
+using classad::Ad;
+using ::testing::ElementsAre;
+using ::testing::FieldsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+Ad ad_of(const std::string& defaults, const std::string& differences = "") {
+  Ad ad = classad::parse_new_form('[' + defaults + ']').value().at(0);
+  if (!differences.empty()) ad.update(ad_of(differences));
+  return ad;
+}
+
+Ad slot(const std::string& differences) {
+  return ad_of(
+      R"(Machine = "ash"; Arch = "X86_64"; TotalSlotCpus = 8; TotalSlotMemory = 1024; Cpus = TotalSlotCpus;
+                  Memory = TotalSlotMemory; TotalSlotDisk = 1000; Disk = 1000; Requirements = START; Start = true;
+                  StartSetAt = "k.toml:3")",
+      differences);
+}
+
+Ad job(const std::string& differences) {
+  return ad_of("RequestCpus = 1; RequestMemory = 128; RequestDisk = 10; Requirements = true", differences);
+}
+
+std::vector<Candidate> pool_of(std::initializer_list<const char*> machines) {
+  std::vector<Candidate> pool;
+  for (const char* differences : machines) pool.emplace_back(slot(differences));
+  return pool;
+}
+
+/// One machine is wide, and the other is deep and has a laser and two GPUs, which are in use.
+std::vector<Candidate> two_machines() {
+  return pool_of({"", R"(TotalSlotCpus = 2; TotalSlotMemory = 4096; HasLaser = true; Site = "north";
+                         CustomResources = "GPUs"; GPUs = 0; TotalSlotGPUs = 2; AvailableGPUs = {};
+                         AllGPUs = {[Capability = 7], [Capability = 9]})"});
+}
+
+TEST(Analysis, NamesTheCulpritAndAChangeThatMakesTheJobFit) {
+  struct Case {
+    const char* job;
+    const char* cause;
+    const char* edits;
+  };
+  const std::vector<Case> cases{
+      {"RequestCpus = 9", "request_cpus is 9, but the most that any machine has is 8", "RequestCpus 8"},
+      {"RequestMemory = 4097; Requirements = TARGET.Memory >= RequestMemory",
+       "request_memory is 4097 MB, but the most that any machine has is 4 GB", "RequestMemory 4096"},
+      {"RequestDisk = 2048", "request_disk is 2 MB, but the most that any machine has is 1000 KB",
+       "RequestDisk 1000"},
+      {"RequestCpus = 9; Requirements = HasLaser", "request_cpus is 9", "RequestCpus 2"},
+      {"RequestGPUs = 3; Requirements = TARGET.GPUs >= RequestGPUs", "request_gpus is 3", "RequestGPUs 2"},
+      {"RequestGPUs = 2; RequireGPUs = Capability > 8;"
+       "Requirements = countMatches(MY.RequireGPUs, TARGET.AvailableGPUs) >= RequestGPUs",
+       "that meet require_gpus is 1", "RequestGPUs 1"},
+      {"RequestGPUs = 1; RequireGPUs = Capability > 9;"
+       "Requirements = countMatches(MY.RequireGPUs, TARGET.AvailableGPUs) >= RequestGPUs",
+       "that meet require_gpus is 0", "RequireGPUs true"},
+      {"RequestMemroy = 4; Requirements = TARGET.Memroy >= RequestMemroy", "a misspelling of Memory?",
+       "RequestMemroy 0 Requirements true"},
+      {R"(Requirements = HasLazer && Site != "HasLazer")", "a misspelling of HasLaser?",
+       R"(Requirements '(HasLaser) && (Site != "HasLazer")')"},
+      {R"(Requirements = TARGET.Site == "south")", "the requirement `TARGET.Site == \"south\"`",
+       R"(Requirements '(TARGET.Site == "north")')"},
+      {"Requirements = Memory > 9000", "`Memory > 9000`", "Requirements '(Memory >= 4096)'"},
+      {"Requirements = Cpus > 1 && HasTeapot", "`HasTeapot`", "Requirements '(Cpus > 1)'"},
+      {"RequestCpus = 8; RequestMemory = 4096; Requirements = Disk > 1",
+       "no one machine meets `TARGET.Cpus >= RequestCpus` together with `TARGET.Memory >= RequestMemory`",
+       "RequestCpus 2"},
+  };
+  const auto machines = two_machines();
+  for (const Case& one : cases) {
+    SCOPED_TRACE(one.job);
+    Ad ad = job(one.job);
+    const Analysis analysis = analyse(ad, machines, 0);
+    EXPECT_TRUE(analysis.never_fits);
+    EXPECT_THAT(cause_text(analysis), HasSubstr(one.cause));
+    ASSERT_FALSE(analysis.remedies.empty());
+    EXPECT_EQ(qedit_command("7", analysis.remedies[0].edits), std::string("kettle qedit 7 ") + one.edits);
+    for (const Remedy& remedy : analysis.remedies) {
+      Ad mended = ad;
+      mended.update(remedy.edits);
+      EXPECT_EQ(analyse(mended, machines, 0).suitable, remedy.machines) << remedy.text;
+    }
+  }
+}
+
+TEST(Analysis, CountsEachConditionAloneAndWithThoseBefore) {
+  const Analysis analysis =
+      analyse(job("Requirements = HasLaser && Disk > 1 && Cpus > 2"), two_machines(), 0);
+  EXPECT_THAT(std::span(analysis.conditions).first(3),
+              ElementsAre(FieldsAre("HasLaser", 1, 1, true), FieldsAre("Disk > 1", 2, 1, false),
+                          FieldsAre("Cpus > 2", 1, 0, true)));
+  EXPECT_EQ(analysis.remedies.size(), 2U);
+}
+
+TEST(Analysis, FindsAConflictAmongManyClausesInBoundedTime) {
+  std::vector<Candidate> machines;
+  std::string requirements = "Requirements = true";
+  for (int pair = 0; pair < 40; ++pair) {
+    machines.emplace_back(slot("Number = " + std::to_string(pair)));
+    for (const char* form : {" && Number != ", " && Number + 0 != "})
+      requirements += form + std::to_string(pair);
+  }
+  const Analysis analysis = analyse(job(requirements), machines, 0);
+  EXPECT_EQ(std::ranges::count(analysis.conditions, true, &ConditionCount::is_culprit), 40);
+}
+
+TEST(Analysis, TellsNeverFromNotNow) {
+  const auto outlook = [](const char* differences, const std::vector<Candidate>& machines) {
+    const Analysis analysis = analyse(job(differences), machines, 0);
+    return std::pair(analysis.standing, analysis.never_fits);
+  };
+  EXPECT_THAT(outlook("", {}), FieldsAre(Standing::no_machines, false));
+  EXPECT_THAT(outlook("RequestCpus = TARGET.Cpus", two_machines()), FieldsAre(Standing::fits_now, false));
+  EXPECT_THAT(outlook("RequestCpus = 2", pool_of({"Cpus = 1"})), FieldsAre(Standing::full, false));
+  EXPECT_THAT(outlook("Requirements = time() > 5", two_machines()), FieldsAre(Standing::unsuited, false));
+  EXPECT_THAT(outlook("Requirements = time() > 5 && HasTeapot", two_machines()),
+              FieldsAre(Standing::unsuited, true));
+  EXPECT_THAT(outlook("", pool_of({"Start = false"})), FieldsAre(Standing::refused, true));
+  EXPECT_THAT(outlook("", pool_of({"Start = Start"})), FieldsAre(Standing::refused, true));
+  for (const char* closed : {"Start = KeyboardIdle > 9; KeyboardIdle = 1", "Start = time() > 5",
+                             "Start = IsNight || false; IsNight = ClockMin > 9; ClockMin = 1",
+                             R"(State = "Drained"; Requirements = false)"}) {
+    EXPECT_THAT(outlook("", pool_of({"Start = false", closed})), FieldsAre(Standing::refused, false))
+        << closed;
+  }
+  EXPECT_THAT(outlook("", pool_of({"Start = time() > 5 && TARGET.Vip"})), FieldsAre(Standing::refused, true));
+  EXPECT_EQ(cause_text(analyse(job("RequestMemory = Lots"), two_machines(), 0)),
+            "a request is not a number on any machine: request_memory = Lots");
+}
+
+TEST(Analysis, FollowsAMachinesPolicyToTheClauseThatRefuses) {
+  const char* policy = "Start = Cpus > 0 && IsSmall; IsSmall = true && TARGET.RequestCpus <= Most; Most = 1";
+  const Analysis analysis = analyse(job("RequestCpus = 2"), pool_of({policy, "", policy}), 0);
+  EXPECT_EQ(analysis.willing, 1U);
+  ASSERT_EQ(analysis.refusals.size(), 1U);
+  EXPECT_EQ(to_text(analysis.refusals[0]),
+            "2 machines refuse it by `TARGET.RequestCpus <= Most` in START, in IsSmall (set by k.toml:3)");
+  EXPECT_THAT(analysis.refusals[0].values, ElementsAre("Most = 1", "TARGET.RequestCpus = 2"));
+}
+
+TEST(Analysis, ARemedyAimsAtNoMachineThatWouldRefuse) {
+  const auto machines = pool_of({"TotalSlotCpus = 4", "Start = TARGET.Vip"});
+  EXPECT_EQ(analyse(job("RequestCpus = 9"), machines, 0).remedies.at(0).text, "lower request_cpus to 4");
+}
+
+TEST(Holds, EachCodeHasItsCommand) {
+  const std::vector<std::pair<const char*, const char*>> cases{
+      {"HoldReasonCode = 1", ""},
+      {"HoldReasonCode = 99", ""},
+      {"HoldReasonCode = 3; PeriodicHold = false", ""},
+      {"HoldReasonCode = 3; PeriodicHold = 2 > 1", "kettle qedit 7.1 PeriodicHold false && "},
+      {"HoldReasonCode = 6; HoldReasonSubCode = 13", "chmod +x -- '/it'\\''s/$(run)' && "},
+      {"HoldReasonCode = 14; HoldReasonSubCode = 2", "mkdir -p -- '/it'\\''s' && "},
+      {"HoldReasonCode = 34; MemoryUsage = 130", "kettle qedit 7.1 RequestMemory 256 && "},
+      {"HoldReasonCode = 34; MemoryUsage = 1000", "kettle qedit 7.1 RequestMemory 1280 && "},
+      {"HoldReasonCode = 46; AllowedJobDuration = 5", "kettle qedit 7.1 AllowedJobDuration 10 && "},
+      {"HoldReasonCode = 47; AllowedExecuteDuration = 6", "kettle qedit 7.1 AllowedExecuteDuration 12 && "},
+  };
+  for (const auto& [hold, first] : cases) {
+    const Ad ad = job(std::string(R"ad(Iwd = "/it's"; Cmd = "$(run)"; )ad") + hold);
+    EXPECT_EQ(advice_on_hold(ad, "7.1", 0).at(0).command, std::string(first) + "kettle release 7.1") << hold;
+  }
+}
+
+TEST(Answers, UsersTextReachesNoTerminalRaw) {
+  const Ad ad =
+      job(R"(HoldReasonCode = 14; HoldReasonSubCode = 2; HoldReason = "\033[2J"; Iwd = "/\033[2J")");
+  EXPECT_THAT(to_text(answer_for_held({{{7}, 1}, 1, "7.1"}, ad, 0)), Not(HasSubstr("\033")));
+}
+
+TEST(LikeJobs, AGroupIsNamedSoThatACommandTouchesNoOtherJob) {
+  LikeJobGroups like;
+  for (int proc = 0; proc < 43; ++proc) {
+    const int memory = proc < 20 ? proc % 2 : proc / 20 + 1;
+    like.add(ad_of("ClusterId = 7; JobStatus = 1; ProcId = " + std::to_string(proc),
+                   "RequestMemory = " + std::to_string(memory)));
+  }
+  std::vector<std::string> words;
+  for (const LikeJobs& group : like.groups()) words.push_back(like.words_for(group));
+  EXPECT_THAT(words,
+              ElementsAre(HasSubstr("RequestMemory =?= 0"), HasSubstr("RequestMemory =?= 1"),
+                          "-constraint 'ClusterId == 7 && ProcId >= 20 && ProcId <= 39'", "7.40 7.41 7.42"));
+}
+
+TEST(PoolCores, EachIdleCoreHasOneCause) {
+  CoreCounts cores;
+  for (const char* state : {"Cpus = 5; Memory = 256", R"(State = "Owner")", R"(State = "Drained"; Cpus = 1)"})
+    cores.add(slot(state));
+  EXPECT_THAT(cores, FieldsAre(3, 24, 10, 8, 1, 3, 2));
+}
+
+}  // namespace
+}  // namespace kettle::cli
