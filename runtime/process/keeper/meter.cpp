@@ -37,8 +37,10 @@ Meter::Meter(const Command& command, std::optional<platform::JobCgroup> cgroup, 
 
 Instant Meter::next_time(Duration longest_interval, Duration cost) const {
   const Instant now = Clock::now();
-  return now + std::max(std::clamp((now - started_) / 4, shortest_interval, longest_interval),
-                        cost * rest_per_work);
+  const Duration age = now - started_;
+  // One slow look must not leave a young job unwatched for long.
+  const Duration rest = std::min(cost * rest_per_work, age);
+  return now + std::max(std::clamp(age / 4, shortest_interval, longest_interval), rest);
 }
 
 std::optional<ProcessSampled> Meter::advance(Instant now, const Usage& reaped) {

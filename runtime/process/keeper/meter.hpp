@@ -9,8 +9,8 @@
 
 namespace kettle::keeper {
 
-/// Looks at a job's processes and sandbox, ever more seldom, and never for more than a fiftieth of the time.
-/// It does nothing for a job that ends before the first look.
+/// Looks at a job's processes and sandbox, ever more seldom, and in the long run for at most a fiftieth of
+/// the time. It does nothing for a job that ends before the first look.
 class Meter {
  public:
   Meter(const Command& command, std::optional<platform::JobCgroup> cgroup, Instant started);
