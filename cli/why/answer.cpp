@@ -124,7 +124,7 @@ Answer answer_for_started(Subject subject, const Ad& job, std::vector<BindingLim
   if (report.given.empty() && report.used.empty()) return answer;
   answer.run = std::move(report);
   if (answer.limits.empty() && !answer.run->verdicts.empty())
-    answer.reason += "; " + answer.run->verdicts.front();
+    answer.reason += ". " + answer.run->verdicts.front();
   return answer;
 }
 

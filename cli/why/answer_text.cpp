@@ -16,7 +16,7 @@ std::string outlook_of(const Analysis& analysis) {
   if (analysis.never_fits)
     return "It fits none, even when empty, so it waits for a change to it or to the pool.";
   if (analysis.willing == 0) return "That may change with the hour, or with what the machines' owners do.";
-  return fmt::format("Of those, {} would take it when empty, and {} room now.", analysis.willing,
+  return fmt::format("{} would take it when empty, and {} room now.", counted(analysis.willing, "machine"),
                      analysis.free_now == 1 ? "1 has" : fmt::format("{} have", analysis.free_now));
 }
 

@@ -108,8 +108,8 @@ TEST_F(Why, TheLongJobRuleBinds) {
 
 TEST_F(Why, AReservationBinds) {
   up("[fair_share]\nreserve_after = \"1s\"\n");
-  submit("queue");
-  await_running(1);
+  submit("queue 2");
+  await_running(2);
   submit("request_cpus = 4\nqueue");
   expect_limit("2.0", "reservation 4 pool.toml:2");
   submit("queue");
