@@ -43,8 +43,8 @@ void Devices::take(ClaimId claim, const Ad& job, const Resources& share, Ad& slo
   Holding& holding = holdings_[claim];
   if (const auto wanted = share.others.find("GPUs"); wanted != share.others.end()) {
     holding.gpus = free_among(gpu_taken_);
-    std::ranges::stable_partition(holding.gpus,
-                                  [&](std::size_t index) { return suits(job, setup_.gpus, index); });
+    std::stable_partition(holding.gpus.begin(), holding.gpus.end(),
+                          [&](std::size_t index) { return suits(job, setup_.gpus, index); });
     holding.gpus.resize(std::min(holding.gpus.size(), static_cast<std::size_t>(wanted->second)));
   }
   holding.cores.resize(core_users_.size());

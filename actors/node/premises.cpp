@@ -120,7 +120,8 @@ Result<Descriptor> listen_for_nodes(const Home& home, const HostPort& address) {
 Result<> clear_scratch(const fs::path& sandboxes) {
   ::unlink(job_socket_in(sandboxes).c_str());
   const auto cache_removed = remove_sandbox(input_cache_in(sandboxes));
-  return clear_sandboxes(sandboxes).and_then([&] { return cache_removed; });
+  const auto cleared = clear_sandboxes(sandboxes);
+  return cleared ? cache_removed : cleared;
 }
 
 Result<fs::path> prepare_spool(const Home& home, const SubmitConfig& config, const Fingerprint& node,
