@@ -47,6 +47,11 @@ struct Filler {
     for (T& value : values) (*this)(value);
   }
 
+  template <class T>
+  void operator()(std::map<std::string, T>& values) {
+    for (const char* key : {"one", "other"}) (*this)(values[key]);
+  }
+
   template <class... Cases>
   void operator()(std::variant<Cases...>& value) {
     value = std::array{std::variant<Cases...>(Cases{})...}[choice % sizeof...(Cases)];

@@ -33,7 +33,7 @@ constexpr std::string_view usual_attributes =
     "JobStartDate JobCurrentStartDate JobCurrentStartExecutingDate JobLastCheckpointTime CompletionDate "
     "RemoteWallClockTime RemoteUserCpu RemoteSysCpu RemoteHost LastRemoteHost BytesSent BytesRecvd "
     "TotalSuspensions LastSuspensionTime CumulativeSuspensionTime "
-    "MemoryUsage ResidentSetSize DiskUsage ImageSize RequestCpus RequestMemory RequestDisk "
+    "CpusUsage MemoryUsage ResidentSetSize DiskUsage ImageSize RequestCpus RequestMemory RequestDisk "
     "CpusProvisioned MemoryProvisioned DiskProvisioned";
 
 bool reads_the_job(std::string_view command) {

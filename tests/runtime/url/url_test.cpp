@@ -44,8 +44,9 @@ class Urls : public ::testing::Test {
   Hold run(UrlDirection direction, std::span<const UrlFile> files) {
     const ProcessPaths paths;
     const Account account;
-    ProcessSpec spec =
-        url_transfer_spec(direction, files, {job, job, tools, account, sandbox.path(), paths, true});
+    const Confinement confinement;
+    ProcessSpec spec = url_transfer_spec(
+        direction, files, {job, job, tools, confinement, account, sandbox.path(), paths, true});
     EXPECT_THAT(spec.arguments, ElementsAre(URL_PROGRAM, ::testing::_, "120", "500"));
     spec.arguments[2] = stall_seconds;
     spec.arguments[3] = "1";
