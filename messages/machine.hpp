@@ -47,7 +47,9 @@ struct PreemptClaim {
   ClaimId claim;
   /// For the job's log: "it was preempted for a user with a better priority".
   std::string reason;
-  KETTLE_MESSAGE(PreemptClaim, claim, reason)
+  /// Takes an earlier one back, unless vacating has begun.
+  bool called_off = false;
+  KETTLE_MESSAGE(PreemptClaim, claim, reason, called_off)
 };
 
 /// From the claim's scheduler: free it, and kill whatever it still runs. No reply; a duplicate is ignored.

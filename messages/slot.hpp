@@ -93,9 +93,10 @@ struct DrainSlot {
   std::string reason;
 };
 
-/// From the machine: the same, gracefully and for good.
+/// From the machine: the same, gracefully, and whatever becomes of the draining.
 struct PreemptSlot {
   std::string reason;
+  bool called_off = false;
 };
 
 /// From the machine, when it is going down: evict the job, and start no other.

@@ -95,7 +95,8 @@ std::string Machine::reason_to_refuse() const {
 
 void Machine::handle(Context& context, const PreemptClaim& preempt) const {
   const auto found = ledger_.claims().find(preempt.claim);
-  if (found != ledger_.claims().end()) context.send(found->second.slot, PreemptSlot{preempt.reason});
+  if (found != ledger_.claims().end())
+    context.send(found->second.slot, PreemptSlot{preempt.reason, preempt.called_off});
 }
 
 void Machine::handle(Context& context, const Drain& drain) {

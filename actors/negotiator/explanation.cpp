@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "actors/negotiator/room.hpp"
 #include "actors/negotiator/standing.hpp"
@@ -16,11 +17,37 @@ constexpr std::int64_t steps_per_request = 500'000;
 constexpr std::size_t machines_sampled = 32;
 constexpr std::size_t usage_per_page = 1000;
 
+constexpr std::string_view never_starts = "; such a job can never start while that limit stands";
+
+std::string cores_text(double cores) {
+  const double shown = std::round(cores * 100) / 100;
+  if (shown == 0 && cores > 0) return "under 0.01 cores";
+  return fmt::format("{:.10g} core{}", shown, shown == 1 ? "" : "s");
+}
+
+/// Each resource by the name of its attribute, with the cores first.
+std::vector<std::pair<std::string, std::int64_t>> listed(const Resources& resources) {
+  std::vector<std::pair<std::string, std::int64_t>> amounts{
+      {"Cpus", resources.cpus}, {"Memory", resources.memory_mib}, {"Disk", resources.disk_kib}};
+  amounts.insert(amounts.end(), resources.others.begin(), resources.others.end());
+  return amounts;
+}
+
+std::int64_t amount_in(const Resources& resources, const std::string& name) {
+  for (const auto& [resource, amount] : listed(resources)) {
+    if (resource == name) return amount;
+  }
+  return 0;
+}
+
+/// The pool's report is about no one job, so it cannot call one "it".
+enum class Topic : std::uint8_t { job, pool };
+
 /// Finds the limits on one class.
 class Inquiry {
  public:
-  Inquiry(Market& market, Fitter& fitter, const Demand& demand)
-      : market_(market), fitter_(fitter), demand_(demand), waiting_(*demand.submitter) {}
+  Inquiry(Market& market, Fitter& fitter, const Demand& demand, Topic topic)
+      : market_(market), fitter_(fitter), demand_(demand), waiting_(*demand.submitter), topic_(topic) {}
 
   std::vector<BindingLimit> run() {
     if (demand_.unmet() == 0 || !look_at_free_room()) return {};
@@ -30,8 +57,9 @@ class Inquiry {
       const std::size_t machines = market_.machines().size();
       limits_.push_back({.kind = std::string(limit_kind::no_machine),
                          .in_use = static_cast<double>(machines),
-                         .text = machines == 0 ? "the pool has no machines"
-                                               : "no machine would take it just now, even if it were empty"});
+                         .text = machines == 0
+                                     ? "the pool has no machines"
+                                     : "no machine would take such a job just now, even when empty"});
     }
     return std::move(limits_);
   }
@@ -44,8 +72,20 @@ class Inquiry {
 
   void add_caps(const Amounts& lacked) {
     for (const auto& [cap, amount] : lacked) {
-      if (named_.insert(cap).second) limits_.push_back(market_.caps().describe(cap, amount));
+      if (!named_.insert(cap).second) continue;
+      BindingLimit limit = market_.caps().describe(cap, amount);
+      const bool is_final = always_needs_more(cap, limit.value);
+      if (is_final) limit.text += never_starts;
+      limits_.insert(is_final ? limits_.begin() : limits_.end(), std::move(limit));
     }
+  }
+
+  /// Whether one job would pass the whole of a cap, on whichever machine it ran.
+  [[nodiscard]] bool always_needs_more(const accounting::Cap& cap, double whole) const {
+    if (market_.caps().is_waiting()) return false;
+    const Amounts least = market_.caps().draws(demand_.claimant, demand_.least.cpus);
+    const auto needed = least.find(cap);
+    return needed != least.end() && needed->second > whole;
   }
 
   /// Names what keeps it from machines that have room now. False if nothing does.
@@ -80,7 +120,11 @@ class Inquiry {
     for (const auto& [id, reservation] : market_.reservations()) {
       const Offer& offer = *reservation.offer;
       // Either room that is free, or the next to come free, would have been its own.
-      const auto share = fitter_.given(demand_, offer, Resources(offer.left) += reservation.share);
+      std::vector<const Holding*> ending;
+      for (const auto& [claim, holding] : offer.claims) {
+        if (holding.revoked) ending.push_back(&holding);
+      }
+      const auto share = fitter_.given(demand_, offer, Resources(offer.left) += reservation.share, ending);
       if (share && lacking(offer, share->cpus).empty() &&
           (covers(unpromised(offer), *share) || !has_other_machines())) {
         return limits_.push_back(describe(reservation));
@@ -138,16 +182,40 @@ class Inquiry {
     return nullptr;
   }
 
-  [[nodiscard]] BindingLimit busy(const std::vector<const Offer*>& offers) const {
-    BindingLimit limit{.kind = std::string(limit_kind::busy)};
+  /// The resource that most of these machines have too little of. Empty if none has.
+  std::string scarcest_on(const std::vector<const Offer*>& offers) {
+    std::map<std::string, std::size_t> machines_short;
+    std::string scarcest;
     for (const Offer* offer : offers) {
-      limit.value += static_cast<double>(offer->total.cpus);
-      limit.in_use += static_cast<double>(offer->total.cpus - offer->left.cpus);
+      for (const auto& [name, amount] : listed(fitter_.when_empty(demand_, *offer).value_or(Resources()))) {
+        if (amount <= std::max<std::int64_t>(amount_in(offer->left, name), 0)) continue;
+        const std::size_t count = ++machines_short[name];
+        if (count > machines_short[scarcest]) scarcest = name;
+      }
     }
+    return scarcest;
+  }
+
+  BindingLimit busy(const std::vector<const Offer*>& offers) {
+    BindingLimit limit{.kind = std::string(limit_kind::busy), .name = scarcest_on(offers)};
+    if (limit.name.empty()) {
+      limit.text = "the machines that fit have no room until jobs there end";
+      return limit;
+    }
+    for (const Offer* offer : offers) {
+      const std::int64_t total = amount_in(offer->total, limit.name);
+      limit.value += static_cast<double>(total);
+      limit.in_use +=
+          static_cast<double>(total - std::max<std::int64_t>(amount_in(offer->left, limit.name), 0));
+    }
+    std::pair<std::string_view, std::string_view> words{limit.name, ""};
+    if (limit.name == "Cpus") words = {"cores", ""};
+    if (limit.name == "Memory") words = {"memory", " MB"};
+    if (limit.name == "Disk") words = {"disk", " KB"};
     limit.text = fmt::format(
-        "the machines that could run it have no room until jobs there end: {:g} of the {:g} cores{} are "
-        "taken",
-        limit.in_use, limit.value, offers.size() == machines_sampled ? " that were looked at" : "");
+        "the machines that fit are short of {} until jobs there end, with {:.0f} of {:.0f}{} taken{}",
+        words.first, limit.in_use, limit.value, words.second,
+        offers.size() == machines_sampled ? " on those that were looked at" : "");
     return limit;
   }
 
@@ -168,11 +236,10 @@ class Inquiry {
             share,
             waiting_.cost,
             waiting_.usage->factor.set_at,
-            fmt::format(
-                "{} has a fair share of {:.1f} cores' cost and holds {:.1f}, with an effective priority of "
-                "{:.2f} (factor {:g}) against {:.2f} for {}",
-                waiting_.name(), share, waiting_.cost, waiting_.priority, waiting_.usage->factor.value,
-                rival.priority, rival.name())};
+            fmt::format("{} has a fair share of {} and holds {}, by slot cost, with an effective priority of "
+                        "{:.2f} (factor {:g}) against {:.2f} for {}",
+                        waiting_.name(), cores_text(share), cores_text(waiting_.cost), waiting_.priority,
+                        waiting_.usage->factor.value, rival.priority, rival.name())};
   }
 
   [[nodiscard]] BindingLimit quota_at(std::size_t level, const Submitter& rival) const {
@@ -183,13 +250,13 @@ class Inquiry {
     const std::string who =
         own.group != nullptr ? "the group " + own.group->name + " has a quota of"
                              : "the quotas of " + setting.name + " and any groups beside it leave other jobs";
-    return {
-        std::string(limit_kind::quota),
-        setting.name,
-        own.quota,
-        static_cast<double>(own.cores),
-        setting.set_at,
-        fmt::format("{} {:g} cores, with {} in use, and no surplus is to be had", who, own.quota, own.cores)};
+    return {std::string(limit_kind::quota),
+            setting.name,
+            own.quota,
+            static_cast<double>(own.cores),
+            setting.set_at,
+            fmt::format("{} {}, with {} in use, and no surplus is to be had", who, cores_text(own.quota),
+                        own.cores)};
   }
 
   [[nodiscard]] BindingLimit describe(const Reservation& reservation) const {
@@ -201,17 +268,20 @@ class Inquiry {
             static_cast<double>(reservation.share.cpus),
             static_cast<double>(reservation.share.cpus - free),
             is_wide ? market_.config().reserve_after.set_at : "",
-            fmt::format(
-                "{} is {} {}, which needs {} cores and {} MiB; {} of the cores are free so far",
-                reservation.offer->name.value, is_wide ? "being emptied for" : "preempting jobs for",
-                reservation.demand == &demand_ ? "it" : "a job of " + reservation.demand->submitter->name(),
-                reservation.share.cpus, reservation.share.memory_mib, free)};
+            fmt::format("{} is {} {}, which needs {} and {} MB, and has {} free so far",
+                        reservation.offer->name.value, is_wide ? "being emptied for" : "preempting jobs for",
+                        reservation.demand == &demand_ && topic_ == Topic::job
+                            ? "it"
+                            : "a job of " + reservation.demand->submitter->name(),
+                        cores_text(static_cast<double>(reservation.share.cpus)), reservation.share.memory_mib,
+                        cores_text(static_cast<double>(free)))};
   }
 
   Market& market_;
   Fitter& fitter_;
   const Demand& demand_;
   const Submitter& waiting_;
+  Topic topic_;
   std::vector<BindingLimit> limits_;
   std::set<accounting::Cap> named_;
   std::optional<bool> has_other_machines_;
@@ -243,7 +313,7 @@ ClassesExplained explain(Market& market, const ExplainClasses& request) {
   for (const ClassId id : request.classes) {
     const Demand* demand = market.find_class({request.scheduler, id});
     if (demand != nullptr && !fitter.is_spent())
-      reply.classes.push_back({id, Inquiry(market, fitter, *demand).run()});
+      reply.classes.push_back({id, Inquiry(market, fitter, *demand, Topic::job).run()});
   }
   return reply;
 }
@@ -258,15 +328,16 @@ PoolExplained explain_pool(Market& market) {
   std::ranges::stable_sort(classes, std::greater{}, &Demand::unmet);
 
   Fitter fitter({.now = market.now().wall}, steps_per_request);
-  std::map<std::tuple<std::string, std::string, std::string>, CountedLimit> counted;
+  std::map<std::tuple<std::string, std::string, std::string, bool>, CountedLimit> counted;
   for (const Demand* demand : classes) {
     if (fitter.is_spent() || counted.size() == most_explained_at_once) break;
     fitter.count(market.submitters().size());
-    const std::vector<BindingLimit> limits = Inquiry(market, fitter, *demand).run();
+    const std::vector<BindingLimit> limits = Inquiry(market, fitter, *demand, Topic::pool).run();
     if (limits.empty()) continue;
     const BindingLimit& first = limits.front();
-    counted.try_emplace({first.kind, first.name, first.set_at}, CountedLimit{first}).first->second.jobs +=
-        demand->unmet();
+    const bool is_final = first.text.ends_with(never_starts);
+    counted.try_emplace({first.kind, first.name, first.set_at, is_final}, CountedLimit{first})
+        .first->second.jobs += demand->unmet();
   }
   for (auto& [key, limit] : counted) reply.limits.push_back(std::move(limit));
   std::ranges::stable_sort(reply.limits, std::greater{}, &CountedLimit::jobs);

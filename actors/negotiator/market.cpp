@@ -2,6 +2,8 @@
 
 #include "actors/negotiator/market.hpp"
 
+#include <algorithm>
+
 #include "actors/negotiator/room.hpp"
 
 namespace kettle::negotiation {
@@ -81,10 +83,12 @@ Charge Market::charge_for(const Demand& demand, const Offer& offer, const Resour
 
 const Promise& Market::promise(ClaimId claim, Demand& demand, Offer& offer, const Resources& share,
                                std::optional<ReservationId> reservation) {
-  if (!reservation) demand.starved_since = now_.steady;
-  if (!demand.reservations.empty()) cancel(reservation.value_or(*demand.reservations.rbegin()));
-  const Promise& made = promises_[claim] = {
+  if (reservation) end_reservation(*reservation, true);
+  Promise& made = promises_[claim] = {
       claim, demand.key, offer.name, share, charge_for(demand, offer, share), now_.steady + promise_time};
+  made.was_reserved = reservation.has_value();
+  if (!reservation && demand.reservations.size() > demand.matched)
+    made.replaces = *std::next(demand.reservations.rbegin(), static_cast<std::ptrdiff_t>(demand.matched));
   ++demand.matched;
   ++demand.submitter->uses;
   demand.submitter->last_served = claim;
@@ -96,6 +100,16 @@ const Promise& Market::promise(ClaimId claim, Demand& demand, Offer& offer, cons
   return made;
 }
 
+/// A match alone is no progress, since its machine may never grant it.
+void Market::note_grant(const Offer& offer, ClaimId claim) {
+  const auto found = promises_.find(claim);
+  if (found == promises_.end() || found->second.machine != offer.name) return;
+  const Promise& kept = found->second;
+  Demand* demand = find_class(kept.job_class);
+  if (demand != nullptr && !kept.was_reserved) demand->starved_since = now_.steady;
+  if (kept.replaces && reservations_.contains(*kept.replaces)) cancel(*kept.replaces);
+}
+
 void Market::settle(const NodeName& scheduler, ClaimId claim, bool declined) {
   const auto found = promises_.find(claim);
   if (found == promises_.end() || found->second.job_class.scheduler != scheduler) return;
@@ -104,10 +118,11 @@ void Market::settle(const NodeName& scheduler, ClaimId claim, bool declined) {
   end_if_accounted_for(found);
 }
 
-void Market::reserve(Reservation::Cause cause, Demand& demand, Offer& offer, const Resources& share) {
+void Market::reserve(Reservation::Cause cause, Demand& demand, Offer& offer, const Resources& share,
+                     std::vector<ClaimId> victims) {
   last_reservation_ = last_reservation_.next();
   const Reservation& made = reservations_[last_reservation_] = {
-      cause, &demand, &offer, share, charge_for(demand, offer, share), offer.revision};
+      cause, &demand, &offer, share, charge_for(demand, offer, share), offer.revision, std::move(victims)};
   demand.reservations.insert(last_reservation_);
   if (cause == Reservation::Cause::width) ++demand.submitter->wide_reservations;
   weigh(made.charge, 1);
@@ -116,14 +131,41 @@ void Market::reserve(Reservation::Cause cause, Demand& demand, Offer& offer, con
   refresh(offer);
 }
 
-void Market::cancel(ReservationId id) {
+void Market::cancel(ReservationId id) { end_reservation(id, false); }
+
+void Market::end_reservation(ReservationId id, bool is_fulfilled) {
   const Reservation ended = std::move(reservations_.extract(id).mapped());
   ended.demand->reservations.erase(id);
   if (ended.cause == Reservation::Cause::width) --ended.demand->submitter->wide_reservations;
   weigh(ended.charge, -1);
   caps_.keep(ended.charge.draws, -1);
   ended.offer->kept -= ended.share;
+  if (!ended.victims.empty()) release_victims(ended, is_fulfilled);
   refresh(*ended.offer);
+}
+
+/// Another reservation on the machine may be counting on a victim's room, and then takes the victim over.
+void Market::release_victims(const Reservation& ended, bool is_fulfilled) {
+  Offer& offer = *ended.offer;
+  const auto heir = std::ranges::find_if(reservations_, [&](const auto& other) {
+    return other.second.offer == &offer && other.second.cause == Reservation::Cause::preemption;
+  });
+  const bool has_heir = heir != reservations_.end();
+  Resources coming = unpromised(offer);
+  for (const auto& [claim, holding] : offer.claims) {
+    if (holding.preempted) coming += holding.terms.share;
+  }
+  for (const ClaimId claim : ended.victims) {
+    const auto found = offer.claims.find(claim);
+    if (found == offer.claims.end() || !found->second.preempted) continue;
+    Holding& victim = found->second;
+    if (has_heir && (is_fulfilled || !covers(Resources(coming) -= victim.terms.share, offer.kept))) {
+      heir->second.victims.push_back(claim);
+    } else if (!is_fulfilled) {
+      coming -= victim.terms.share;
+      call_off(victim);
+    }
+  }
 }
 
 std::optional<Instant> Market::expire() {
@@ -145,6 +187,14 @@ std::optional<Instant> Market::expire() {
   }
   Instant next = promises_.empty() ? Instant::max() : promises_.begin()->second.expires;
   if (!avoidances_.empty()) next = std::min(next, std::get<Instant>(*avoidances_.begin()));
+  for (auto following = absences_.begin(); following != absences_.end();) {
+    const auto& [machine, absence] = *following++;
+    if (absence.ends <= now_.steady) {
+      end_absence(NodeName(machine));
+    } else {
+      next = std::min(next, absence.ends);
+    }
+  }
   return next == Instant::max() ? std::nullopt : std::optional(next);
 }
 

@@ -12,6 +12,7 @@ struct Orders {
     LinkId machine;
     ClaimId claim;
     std::string reason;
+    bool called_off = false;
   };
   std::vector<std::pair<NodeName, ClaimId>> revocations;
   std::vector<Preemption> preemptions;
@@ -29,7 +30,8 @@ class Market {
 
   void update_machine(const MachineChanged& change);
   void update_slots(const SlotsChanged& change);
-  void remove_machine(const NodeName& name);
+  /// Its jobs may be running still, so for a while they go on counting against caps.
+  void machine_went(const NodeName& name);
   void avoid(const NodeName& scheduler, const NodeName& machine, Instant until);
 
   void update_class(const NodeName& scheduler, ClassDemand update);
@@ -41,19 +43,21 @@ class Market {
 
   /// What a slot of this size there would count for.
   [[nodiscard]] Charge charge_for(const Demand& demand, const Offer& offer, const Resources& share) const;
-  /// It takes the place of one of the class's reservations, this one if it is given.
+  /// It takes the place of this reservation at once, or else of one of the class's when it is granted.
   const Promise& promise(ClaimId claim, Demand& demand, Offer& offer, const Resources& share,
                          std::optional<ReservationId> reservation = {});
   /// The scheduler has accounted for the match. If it declined, the machine never will.
   void settle(const NodeName& scheduler, ClaimId claim, bool declined);
 
-  void reserve(Reservation::Cause cause, Demand& demand, Offer& offer, const Resources& share);
+  void reserve(Reservation::Cause cause, Demand& demand, Offer& offer, const Resources& share,
+               std::vector<ClaimId> victims = {});
+  /// Calls off the preemptions that only it needed.
   void cancel(ReservationId id);
   void revoke(Holding& holding);
   void preempt(Holding& holding, std::string reason);
   Orders take_orders() { return std::exchange(orders_, {}); }
 
-  /// Ends promises and avoidances whose time is up, and returns when the next one is.
+  /// Ends promises, avoidances and absences whose time is up, and returns when the next one is.
   std::optional<Instant> expire();
   /// Forgets every verdict, for when they may have changed with the clock.
   void forget_verdicts();
@@ -77,6 +81,18 @@ class Market {
   [[nodiscard]] Revision revision() const { return revision_; }
 
  private:
+  /// What the claims of a machine that is out of reach drew on caps, by scheduler.
+  struct Absence {
+    Instant ends;
+    std::map<NodeName, Amounts> draws;
+  };
+
+  void remove_machine(const NodeName& name);
+  void end_absence(const NodeName& machine);
+  void end_reservation(ReservationId id, bool is_fulfilled);
+  void release_victims(const Reservation& ended, bool is_fulfilled);
+  void call_off(Holding& holding);
+  void note_grant(const Offer& offer, ClaimId claim);
   void describe_machine(Offer& offer, const MachineChanged& change);
   void refresh(Offer& offer);
   void add_claim(Offer& offer, const ClaimTerms& terms);
@@ -106,6 +122,7 @@ class Market {
   ReservationId last_reservation_;
   Amounts preempted_draws_;
   std::set<std::tuple<Instant, NodeName, NodeName>> avoidances_;
+  std::map<NodeName, Absence> absences_;
   Orders orders_;
 };
 

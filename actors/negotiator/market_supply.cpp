@@ -11,6 +11,14 @@ namespace {
 /// Far above any slot's, and low enough for sums to stay exact.
 constexpr std::int64_t most_cores = 1'000'000'000;
 constexpr double highest_cost = 1e12;
+/// Time for a worker to dial again, several times over.
+constexpr Duration longest_absence = std::chrono::minutes(2);
+
+bool is_possible(const Resources& share, const Resources& total) {
+  return share.cpus >= 0 && share.memory_mib >= 0 && share.disk_kib >= 0 &&
+         std::ranges::all_of(share.others, [](const auto& other) { return other.second >= 0; }) &&
+         covers(total, share);
+}
 
 bool is_closed(const classad::Ad& slot) {
   const auto state = classad::string_of("State"_attr, slot);
@@ -20,17 +28,20 @@ bool is_closed(const classad::Ad& slot) {
 }  // namespace
 
 void Market::update_machine(const MachineChanged& change) {
-  if (change.fresh) remove_machine(change.name);
+  if (change.fresh) {
+    end_absence(change.name);
+    remove_machine(change.name);
+  }
   Offer& offer = machines_[change.name];
   describe_machine(offer, change);
   offer.narrowest.reset();
+  for (const ClaimTerms& terms : change.granted) add_claim(offer, terms);
   for (const ClaimId claim : change.answered) {
     const auto found = promises_.find(claim);
     if (found == promises_.end() || found->second.machine != change.name) continue;
     release_machine(found->second);
     end_if_accounted_for(found);
   }
-  for (const ClaimTerms& terms : change.granted) add_claim(offer, terms);
   for (const ClaimId claim : change.freed) {
     const auto found = offer.claims.find(claim);
     if (found == offer.claims.end()) continue;
@@ -66,6 +77,28 @@ void Market::update_slots(const SlotsChanged& change) {
     const auto found = machine->second.claims.find(claim);
     if (found != machine->second.claims.end()) found->second.ad = ad;
   }
+}
+
+void Market::machine_went(const NodeName& name) {
+  const auto found = machines_.find(name);
+  if (found == machines_.end()) return;
+  Absence absence{now_.steady + longest_absence};
+  for (const auto& [claim, holding] : found->second.claims) {
+    for (const auto& [cap, amount] : holding.charge.draws) {
+      // Its scheduler's own figure covers these, and for just as long as the job may be running.
+      if (cap.kind != accounting::Cap::Kind::concurrency_limit)
+        absence.draws[holding.terms.scheduler][cap] += amount;
+    }
+  }
+  remove_machine(name);
+  for (const auto& [scheduler, draws] : absence.draws) caps_.hold(scheduler, draws, 1);
+  if (!absence.draws.empty()) absences_[name] = std::move(absence);
+}
+
+void Market::end_absence(const NodeName& machine) {
+  const auto absence = absences_.extract(machine);
+  if (!absence) return;
+  for (const auto& [scheduler, draws] : absence.mapped().draws) caps_.hold(scheduler, draws, -1);
 }
 
 void Market::remove_machine(const NodeName& name) {
@@ -106,6 +139,13 @@ void Market::preempt(Holding& holding, std::string reason) {
   orders_.preemptions.push_back({holding.offer->link, holding.terms.claim, std::move(reason)});
 }
 
+void Market::call_off(Holding& holding) {
+  holding.preempted = false;
+  weigh(holding.charge, 1);
+  accounting::add(preempted_draws_, holding.charge.draws, -1);
+  orders_.preemptions.push_back({holding.offer->link, holding.terms.claim, "", true});
+}
+
 void Market::refresh(Offer& offer) {
   offer.left = at_least_nothing(unkept(offer));
   set_resources(offer.slot, offer.left);
@@ -118,8 +158,10 @@ void Market::refresh(Offer& offer) {
 }
 
 void Market::add_claim(Offer& offer, const ClaimTerms& terms) {
+  if (!is_possible(terms.share, offer.total)) return;
   const auto [position, is_new] = offer.claims.try_emplace(terms.claim, Holding{terms});
   if (!is_new) return;
+  note_grant(offer, terms.claim);
   Holding& holding = position->second;
   Submitter& submitter = submitter_for(terms.claimant);
   const std::int64_t cores = std::clamp<std::int64_t>(terms.share.cpus, 0, most_cores);

@@ -129,7 +129,8 @@ const Promise* fulfil(Market& market, Fitter& fitter, ReservationId id, const Re
       offer.avoided_by.contains(demand.key.scheduler))
     return nullptr;
   const auto share = fitter.given(demand, offer, room);
-  if (!share || !market.caps().lacking(market.charge_for(demand, offer, *share).draws, demand.kept()).empty())
+  if (!share ||
+      !market.caps().lacking(market.charge_for(demand, offer, *share).draws, Caps::Kept::ignored).empty())
     return nullptr;
   // The next of its jobs has waited as long.
   demand.search.tried_to_reserve = false;

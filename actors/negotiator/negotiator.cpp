@@ -95,7 +95,7 @@ void Negotiator::handle(Context& /*context*/, const SlotsChanged& change) { mark
 
 void Negotiator::handle(Context& context, const MachineGone& gone) {
   market_.set_time(context.now());
-  market_.remove_machine(gone.name);
+  market_.machine_went(gone.name);
   note_change(context);
 }
 
@@ -202,8 +202,8 @@ void Negotiator::make_room(Context& context) {
     const auto holder = schedulers_.find(scheduler);
     if (holder != schedulers_.end()) context.send(holder->second.proxy, RevokeClaim{claim});
   }
-  for (auto& [machine, claim, reason] : orders.preemptions)
-    context.send(Proxy<MachineProtocol>{machine}, PreemptClaim{claim, std::move(reason)});
+  for (auto& [machine, claim, reason, called_off] : orders.preemptions)
+    context.send(Proxy<MachineProtocol>{machine}, PreemptClaim{claim, std::move(reason), called_off});
 }
 
 void Negotiator::note_change(Context& context) {

@@ -60,12 +60,14 @@ class Preemptor {
   }
 
   void carry_out(const Plan& plan) {
+    std::vector<ClaimId> victims;
     for (Holding* victim : plan.victims) {
+      victims.push_back(victim->terms.claim);
       market_.preempt(*victim, is_outranked(plan, *victim)
                                    ? "it was preempted for a job that its machine ranks higher"
                                    : "it was preempted for a user with a better priority");
     }
-    market_.reserve(Reservation::Cause::preemption, demand_, *plan.offer, plan.share);
+    market_.reserve(Reservation::Cause::preemption, demand_, *plan.offer, plan.share, std::move(victims));
   }
 
  private:
@@ -114,14 +116,13 @@ class Preemptor {
     const Offer& offer = *plan.offer;
     Resources room = unkept(offer);
     Amounts freed = market_.preempted_draws();
+    std::vector<const Holding*> going(plan.victims.begin(), plan.victims.end());
     for (const auto& [claim, holding] : offer.claims) {
-      if (holding.preempted) room += holding.terms.share;
+      if (holding.preempted) going.push_back(&holding);
     }
-    for (const Holding* victim : plan.victims) {
-      room += victim->terms.share;
-      accounting::add(freed, victim->charge.draws);
-    }
-    const auto share = fitter_.given(demand_, offer, room);
+    for (const Holding* holding : going) room += holding->terms.share;
+    for (const Holding* victim : plan.victims) accounting::add(freed, victim->charge.draws);
+    const auto share = fitter_.given(demand_, offer, room, going);
     if (!share || !market_.caps()
                        .lacking(market_.charge_for(demand_, offer, *share).draws, Caps::Kept::counted, freed)
                        .empty())
@@ -158,9 +159,13 @@ void preempt_for(Market& market, Fitter& fitter, Demand& demand) {
     std::ranges::push_heap(plans, is_worse);
   };
   const auto& machines = market.preemptible_machines();
-  for (auto machine = machines.upper_bound(demand.search.preempted_through); machine != machines.end();
-       ++machine)
+  Revision through = demand.search.preempted_through;
+  auto machine = machines.upper_bound(through);
+  for (; machine != machines.end() && !fitter.is_spent(); ++machine) {
+    through = machine->first;
     add_plan_for(*machine->second);
+  }
+  const bool saw_all = machine == machines.end();
 
   while (!plans.empty() && demand.needs_room()) {
     std::ranges::pop_heap(plans, is_worse);
@@ -171,8 +176,10 @@ void preempt_for(Market& market, Fitter& fitter, Demand& demand) {
     if (!plan) continue;
     preemptor.carry_out(*plan);
     add_plan_for(offer);
+    // Only here, so that a pass whose search took all its time still gets somewhere.
+    if (fitter.is_spent()) break;
   }
-  if (plans.empty()) demand.search.preempted_through = market.revision();
+  if (plans.empty()) demand.search.preempted_through = saw_all ? market.revision() : through;
 }
 
 }  // namespace kettle::negotiation

@@ -85,6 +85,7 @@ bool Rebalancer::serve(Market& market, Fitter& fitter, const std::vector<Submitt
       revoker.revoke_for(*demand);
       if (fitter.is_spent()) return false;
       if (may_preempt) preempt_for(market, fitter, *demand);
+      if (fitter.is_spent()) return false;
       if (knows_pool && is_starved(market, *demand) && !std::exchange(demand->search.tried_to_reserve, true))
         try_to_reserve(market, fitter, *demand);
     }

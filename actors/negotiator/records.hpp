@@ -147,7 +147,7 @@ struct Demand {
   [[nodiscard]] bool needs_room() const { return unmet() > reservations.size(); }
   /// A match takes the place of one of its reservations, and so may use what was kept.
   [[nodiscard]] Caps::Kept kept() const {
-    return reservations.empty() ? Caps::Kept::counted : Caps::Kept::ignored;
+    return reservations.size() > matched ? Caps::Kept::ignored : Caps::Kept::counted;
   }
 };
 
@@ -161,6 +161,8 @@ struct Reservation {
   Charge charge;
   /// The machine's when it was made.
   Revision made_at = 0;
+  /// The claims that are being preempted for it.
+  std::vector<ClaimId> victims;
 };
 
 /// A match, until both the scheduler and the machine have accounted for it.
@@ -173,6 +175,10 @@ struct Promise {
   Instant expires;
   bool awaits_scheduler = true;
   bool awaits_machine = true;
+  /// Whether it is for room that was reserved.
+  bool was_reserved = false;
+  /// A reservation that the job has no need of once this claim is granted.
+  std::optional<ReservationId> replaces;
 };
 
 }  // namespace kettle::negotiation

@@ -90,7 +90,7 @@ class Planner {
     if ((!is_wide && lacked.empty()) || (best_ && best_->wait <= site.wait)) return;
     Resources room = offer.advertised;
     for (const Holding* holding : site.in_the_way) room += holding->terms.share;
-    if (!covers(room, *whole) || !fitter_.given(demand_, offer, room)) return;
+    if (!covers(room, *whole) || !fitter_.given(demand_, offer, room, site.in_the_way)) return;
     if (!lacked.empty()) {
       const UnderCaps& under_caps = yielding_under(lacked, wanted);
       if (!market_.caps().lacking(wanted.draws, Caps::Kept::counted, under_caps.draws).empty()) return;
@@ -175,14 +175,17 @@ class Planner {
 bool can_be_fulfilled(Market& market, Fitter& fitter, const Reservation& reservation, const Amounts& ending) {
   Offer& offer = *reservation.offer;
   Resources room = offer.advertised;
+  std::vector<const Holding*> freed;
   for (auto& [claim, holding] : offer.claims) {
     // It was promised when the machine was reserved.
     if (reservation.cause == Reservation::Cause::width && holding.heard_of > reservation.made_at)
       market.revoke(holding);
-    if (holding.revoked) room += holding.terms.share;
+    if (!(reservation.cause == Reservation::Cause::width ? holding.revoked : holding.preempted)) continue;
+    room += holding.terms.share;
+    freed.push_back(&holding);
   }
   return !offer.avoided_by.contains(reservation.demand->key.scheduler) && covers(room, reservation.share) &&
-         fitter.given(*reservation.demand, offer, room) &&
+         fitter.given(*reservation.demand, offer, room, freed) &&
          market.caps().lacking(reservation.charge.draws, Caps::Kept::ignored, ending).empty();
 }
 

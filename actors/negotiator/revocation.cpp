@@ -59,7 +59,8 @@ bool Revoker::would_start(const Demand& demand, const Holding& holding) {
   // The machine would only preempt it again for the jobs that it prefers.
   if (offer.ranks_jobs && fitter_.machine_rank(demand, offer) < holding.terms.rank) return false;
   if (!offer.avoided_by.contains(demand.key.scheduler)) {
-    const auto share = fitter_.given(demand, offer, unkept(offer) += holding.terms.share);
+    const Holding* freed = &holding;
+    const auto share = fitter_.given(demand, offer, unkept(offer) += holding.terms.share, {&freed, 1});
     if (share && is_allowed(caps.draws(demand.claimant, share->cpus, offer.subsets))) return true;
   }
   if (holding.charge.draws.empty()) return false;

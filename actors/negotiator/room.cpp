@@ -10,6 +10,16 @@ namespace {
 
 constexpr std::size_t steps_per_evaluation = 30;
 
+void add_gpus_of(const classad::Ad& slot, std::vector<classad::Expr>& gpus) {
+  const classad::Value listed = classad::evaluate("AvailableGPUs"_attr, slot, {});
+  if (const auto items = listed.as_list()) gpus.insert(gpus.end(), items->begin(), items->end());
+}
+
+std::int64_t gpus_in(const Resources& resources) {
+  const auto found = resources.others.find("GPUs");
+  return found != resources.others.end() ? found->second : 0;
+}
+
 }  // namespace
 
 bool covers(const Resources& room, const Resources& wanted) {
@@ -60,12 +70,35 @@ std::optional<Resources> Fitter::now(const Demand& demand, const Offer& offer) {
   return covers(offer.left, demand.least) ? evaluate(demand, offer.slot) : std::nullopt;
 }
 
-std::optional<Resources> Fitter::given(const Demand& demand, const Offer& offer, const Resources& room) {
+std::optional<Resources> Fitter::given(const Demand& demand, const Offer& offer, const Resources& room,
+                                       std::span<const Holding* const> freed) {
   count();
   if (!covers(room, demand.least)) return std::nullopt;
   classad::Ad slot = kettle::when_empty(offer.slot);
   set_resources(slot, at_least_nothing(room));
-  return evaluate(demand, slot);
+  if (slot.find("AvailableGPUs"_attr) == nullptr) return evaluate(demand, slot);
+
+  std::vector<classad::Expr> gpus;
+  add_gpus_of(offer.slot, gpus);
+  for (const Holding* holding : freed) {
+    if (holding->ad) add_gpus_of(*holding->ad, gpus);
+  }
+  const std::int64_t spoken_for = static_cast<std::int64_t>(gpus.size()) - gpus_in(room);
+  slot.set("AvailableGPUs"_attr, classad::Value::list(std::move(gpus)));
+  auto share = evaluate(demand, slot);
+  if (!share || gpus_in(*share) == 0 || spoken_for <= 0 || demand.ad.find("RequireGPUs"_attr) == nullptr)
+    return share;
+  // Those that are promised or kept for other jobs may be the very ones that suit this one.
+  return gpus_that_suit(demand, slot) - spoken_for >= gpus_in(*share) ? share : std::nullopt;
+}
+
+std::int64_t Fitter::gpus_that_suit(const Demand& demand, const classad::Ad& slot) {
+  static const classad::Expr matches =
+      classad::parse("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs)").value();
+  count(steps_per_evaluation);
+  classad::Environment environment = environment_;
+  environment.target = &slot;
+  return classad::evaluate(matches, demand.ad, environment).as_integer().value_or(0);
 }
 
 std::optional<Resources> Fitter::when_empty(const Demand& demand, const Offer& offer) {

@@ -2,6 +2,8 @@
 
 // Whether a class would fit a machine, now or if claims were to go.
 
+#include <span>
+
 #include "actors/negotiator/records.hpp"
 
 namespace kettle::negotiation {
@@ -25,8 +27,9 @@ class Fitter {
 
   /// The share that it would get of what is left.
   std::optional<Resources> now(const Demand& demand, const Offer& offer);
-  /// The share that it would get if the machine had this much free.
-  std::optional<Resources> given(const Demand& demand, const Offer& offer, const Resources& room);
+  /// The share that it would get if the machine had this much free, and the GPUs of the `freed` claims.
+  std::optional<Resources> given(const Demand& demand, const Offer& offer, const Resources& room,
+                                 std::span<const Holding* const> freed = {});
   std::optional<Resources> when_empty(const Demand& demand, const Offer& offer);
   double machine_rank(const Demand& demand, const Offer& offer);
   double job_rank(const Demand& demand, const Offer& offer);
@@ -37,6 +40,7 @@ class Fitter {
 
  private:
   std::optional<Resources> evaluate(const Demand& demand, const classad::Ad& slot);
+  std::int64_t gpus_that_suit(const Demand& demand, const classad::Ad& slot);
   double rank(const classad::Ad& my, const classad::Ad& target);
 
   classad::Environment environment_;

@@ -72,7 +72,7 @@ void Slot::handle(Context& context, DrainSlot drain) {
 }
 
 void Slot::handle(Context& context, PreemptSlot preempt) {
-  warden_.preempt(std::move(preempt.reason));
+  warden_.displace(std::move(preempt));
   advance(context);
 }
 

@@ -41,13 +41,23 @@ void Warden::preempt(std::string reason) {
   if (!preempted_) preempted_ = std::move(reason);
 }
 
+void Warden::displace(PreemptSlot order) {
+  if (order.called_off) return displaced_.reset();
+  if (!displaced_) displaced_ = std::move(order.reason);
+}
+
+const std::string& Warden::reason() const {
+  if (preempted_) return *preempted_;
+  return displaced_ ? *displaced_ : drain_.reason;
+}
+
 void Warden::shut_down(Context& context, Run* run) {
   preempt("its machine is going down");
   if (run != nullptr) vacate(context, *run, std::min(shutdown_grace, slot_.policy->max_vacate_time));
 }
 
 std::optional<std::string> Warden::objection_to(Context& context, const classad::Ad& job) {
-  if (preempted_ || is_draining()) return reason();
+  if (is_preempted() || is_draining()) return reason();
   refresh_conditions(context.now().wall);
   if (accept_each_other(job, slot_.matched_against, {.now = context.now().wall})) return std::nullopt;
   rules_.check(context, PolicyRule::start, slot_.matched_against, &job);
@@ -72,7 +82,7 @@ void Warden::watch(Context& context, Run& run) {
     if (std::exchange(rules_are_due_, false)) apply_rules(context, run);
     if (const Activity activity = activity_of(run); activity != occupation_.activity)
       enter(context, activity);
-    if (preempted_ || drain_.manner == DrainManner::graceful) retire(context, run);
+    if (is_preempted() || drain_.manner == DrainManner::graceful) retire(context, run);
   }
   if (occupation_.activity == Activity::vacating) hurry(context, run);
 }
@@ -98,7 +108,7 @@ void Warden::apply_rules(Context& context, Run& run) {
 Activity Warden::activity_of(const Run& run) const {
   if (is_preempting(occupation_.activity)) return occupation_.activity;
   if (is_suspended_ || run.is_paused()) return Activity::suspended;
-  return preempted_ || is_draining() ? Activity::retiring : Activity::busy;
+  return is_preempted() || is_draining() ? Activity::retiring : Activity::busy;
 }
 
 /// Vacating begins early enough to end with the retirement, of which a job may ask for more to vacate in.
@@ -130,8 +140,8 @@ Duration Warden::retirement_left(Context& context, const classad::Ad& job) {
 }
 
 void Warden::vacate(Context& context, Run& run, Duration grace) {
-  // A claim whose job has been told to go cannot be had back by cancelling the draining.
-  preempt(drain_.reason);
+  // A claim whose job has been told to go cannot be had back by cancelling the draining or the preemption.
+  preempt(reason());
   if (!is_preempting(occupation_.activity)) enter(context, Activity::vacating);
   if (drain_.manner != DrainManner::fast) run.stop(context, StopCause::vacate, grace, reason());
 }

@@ -14,7 +14,7 @@ class Warden {
 
   /// These take effect at the next `watch`.
   void conditions_changed();
-  void preempt(std::string reason);
+  void displace(PreemptSlot order);
 
   /// `run` is null while the slot is idle.
   void drain(Context& context, DrainSlot order, Run* run);
@@ -27,6 +27,7 @@ class Warden {
   void fall_idle(Context& context);
 
  private:
+  void preempt(std::string reason);
   void apply_rules(Context& context, Run& run);
   void retire(Context& context, Run& run);
   void vacate(Context& context, Run& run, Duration grace);
@@ -34,7 +35,8 @@ class Warden {
   [[nodiscard]] Duration retirement_left(Context& context, const classad::Ad& job);
   [[nodiscard]] Activity activity_of(const Run& run) const;
   [[nodiscard]] bool is_draining() const { return drain_.manner != DrainManner::cancel; }
-  [[nodiscard]] const std::string& reason() const { return preempted_ ? *preempted_ : drain_.reason; }
+  [[nodiscard]] bool is_preempted() const { return preempted_ || displaced_; }
+  [[nodiscard]] const std::string& reason() const;
   void enter(Context& context, Activity activity);
   /// Brings the attributes that rules read up to date, at most once a second.
   void refresh_conditions(UnixSeconds now);
@@ -49,6 +51,8 @@ class Warden {
   DrainSlot drain_{DrainManner::cancel};
   /// Why the claim is to end, whatever becomes of the draining.
   std::optional<std::string> preempted_;
+  /// Why the manager wants it to end, which the manager may take back.
+  std::optional<std::string> displaced_;
 
   // Of the job that runs.
   bool rules_are_due_ = false;

@@ -164,6 +164,37 @@ TEST_F(Preemption, AMachinesRankBeatsPriorityOnceRetirementIsOver) {
   EXPECT_EQ(starts_of(first), 4);
 }
 
+TEST_F(Preemption, ItIsCalledOffWhenTheWaitingJobLeavesOrStartsElsewhere) {
+  rules.rank.value = expression("TARGET.Owner == \"bo\"");
+  rules.retirement.value = expression("3 * 3600");
+  open(2);
+  const ClusterId first = submit("ada", 2, day);
+  run_for(1min);
+  const ClusterId removed = submit("bo", 1, day);
+  const ClusterId moved = submit("bo", 1, day);
+  run_for(1min);
+  EXPECT_THAT(limit_on({moved, 0}).text, HasSubstr("head is preempting jobs for it"));
+  remove(removed);
+  pool.add("worker", Roles::execute, 1, "true");
+  EXPECT_TRUE(starts_within(10s, moved));
+  run_for(4h);
+  EXPECT_EQ(running(first), 2);
+  EXPECT_EQ(starts_of(first), 2);
+}
+
+TEST_F(Preemption, AVictimStillGoesIfAnotherJobCountsOnItsRoom) {
+  rules.rank.value = expression("TARGET.Owner == \"bo\"");
+  rules.retirement.value = expression("3600");
+  open(2);
+  submit("ada", 1, day, {{"request_cpus", "2"}});
+  run_for(1min);
+  const ClusterId removed = submit("bo", 1, day);
+  const ClusterId second = submit("bo", 1, day);
+  run_for(1min);
+  remove(removed);
+  EXPECT_TRUE(starts_within(1h, second));
+}
+
 TEST_F(Preemption, AmongFreeMachinesTheMachinesRankComesBeforeTheJobs) {
   rules.rank.value = expression("TARGET.Owner == \"bo\"");
   open(4);

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "messages/machine.hpp"
 #include "tests/support/actor_probe.hpp"
 
 namespace kettle::testing {
@@ -142,6 +143,137 @@ TEST_F(NegotiatorTest, RecordsAreBoundedListedInPagesAndKeptForHeavyUsers) {
   }
   EXPECT_EQ(names.size(), most);
   EXPECT_TRUE(names.contains("heavy") && names.contains("bo"));
+}
+
+/// Machines that are busy with ada's claims.
+class BusyPool : public NegotiatorTest {
+ protected:
+  static Resources cores(std::int64_t count) { return {count, count * 1024, count << 20}; }
+
+  static MachineChanged machine(const std::string& name, const Resources& size, const Resources& left) {
+    classad::Ad slot = ad_of({{"Requirements", "true"}, {"GPUs", "0"}, {"CustomResources", "\"GPUs\""}});
+    set_slot_size(slot, size);
+    set_resources(slot, left);
+    return {.name = {name}, .unclaimed = slot, .fresh = true};
+  }
+
+  ClaimTerms claim_of(const Resources& share) {
+    return {{++last_claim}, {"submit1"}, {99}, "ada", share, {"ada"}};
+  }
+
+  void add_busy(const std::string& name, std::int64_t count) {
+    MachineChanged change = machine(name, cores(count), {});
+    for (std::int64_t core = 0; core < count; ++core) change.granted.push_back(claim_of(cores(1)));
+    probe.deliver(*negotiator, change);
+  }
+
+  void start_preempting(const char* policy) {
+    setup.fair_share.preempt = classad::parse(policy).value();
+    setup.fair_share.factors = {{"bo", {1}}};
+    start();
+    connect(1);
+  }
+
+  std::uint64_t last_claim = 1'000'000;
+};
+
+TEST_F(BusyPool, AMachineThatNeverGrantsNeitherDelaysNorEndsAReservation) {
+  start();
+  connect(1);
+  add_busy("ash", 4);
+  probe.deliver(*negotiator, machine("elm", cores(6), cores(6)));
+  want(1, 1, {"bo"}, ad_of({{"Requirements", "true"}, {"RequestCpus", "4"}}));
+  const auto decline_for = [&](Duration time) {
+    for (const Instant end = probe.now.steady + time; probe.now.steady < end;) {
+      probe.wake(*negotiator);
+      while (const auto match = probe.try_take<Match>()) {
+        EXPECT_EQ(match->machine.value, "elm");
+        from_scheduler(
+            1, UpdateDemand{.epoch = epoch, .declined = {match->claim}, .avoid = {{{"elm"}, 25'000}}});
+      }
+    }
+  };
+  decline_for(11min);
+  ASSERT_TRUE(probe.try_take<RevokeClaim>());
+
+  MachineChanged one_free = machine("ash", cores(4), cores(1));
+  one_free.fresh = false;
+  one_free.freed = {{last_claim}};
+  probe.deliver(*negotiator, one_free);
+  want(1, 2, {"ada"}, ad_of({{"Requirements", "TARGET.TotalSlotCpus == 4"}}));
+  decline_for(2min);
+}
+
+TEST_F(BusyPool, OnlyTheHolderOfAGpuThatSuitsIsPreempted) {
+  start_preempting("true");
+  Resources size = cores(4);
+  size.others["GPUs"] = 2;
+  MachineChanged change = machine("ash", size, {});
+  change.unclaimed.update(
+      ad_of({{"AllGPUs", "{[Capability = 8.0], [Capability = 7.5]}"}, {"AvailableGPUs", "{}"}}));
+  Resources share = cores(1);
+  share.others["GPUs"] = 1;
+  change.granted = {claim_of(share), claim_of(share)};
+  probe.deliver(*negotiator, change);
+  const auto slot_with = [](const char* gpus) {
+    return std::make_shared<const classad::Ad>(ad_of({{"AvailableGPUs", gpus}}));
+  };
+  probe.deliver(*negotiator, SlotsChanged{{"ash"},
+                                          {{change.granted[0].claim, slot_with("{[Capability = 8.0]}")},
+                                           {change.granted[1].claim, slot_with("{[Capability = 7.5]}")}}});
+  add_busy("elm", 8);
+  want(1, 1, {"bo"},
+       ad_of({{"Requirements", "true"}, {"RequestGPUs", "1"}, {"RequireGPUs", "Capability >= 8"}}));
+  EXPECT_EQ(matches_within(1min), 0U);
+  EXPECT_EQ(probe.take<PreemptClaim>().claim, change.granted[0].claim);
+  EXPECT_FALSE(probe.try_take<PreemptClaim>());
+}
+
+TEST_F(BusyPool, AClaimThatItsMachineCouldNotHoldIsIgnored) {
+  start();
+  MachineChanged change = machine("ash", cores(4), {});
+  change.granted = {claim_of({1'000'000'000, 1, 1}), claim_of({1, -1, 1}),
+                    claim_of({1, 1, 1, {{"GPUs", -1}}}), claim_of(cores(1))};
+  probe.deliver(*negotiator, change);
+  probe.now.steady += 100s;
+  probe.now.wall += 100;
+  probe.deliver(*negotiator, QueryUsage{"ada"});
+  EXPECT_NEAR(probe.take<UsagePage>().submitters.at(0).accumulated_cost_seconds, 100, 1);
+}
+
+TEST_F(BusyPool, AMachineOutOfReachCountsAgainstACeilingUntilItIsBackOrLongGone) {
+  setup.fair_share.ceilings = {{.cores = 4}};
+  start();
+  connect(1);
+  add_busy("ash", 2);
+  add_busy("oak", 2);
+  add_machine("elm", large);
+  want(1, 1, {"ada"});
+  probe.deliver(*negotiator, MachineGone{{"ash"}});
+  probe.deliver(*negotiator, MachineGone{{"oak"}});
+  EXPECT_EQ(matches_within(110s), 0U);
+  add_busy("ash", 1);
+  EXPECT_EQ(matches_within(5s), 1U);
+  EXPECT_EQ(matches_within(10s), 2U);
+}
+
+TEST_F(BusyPool, ALongSearchForVictimsIsSpreadOverPasses) {
+  start_preempting("TARGET.Urgent && Chosen");
+  for (int index = 0; index < 100; ++index) add_busy("ash" + std::to_string(index), 64);
+  probe.deliver(
+      *negotiator,
+      SlotsChanged{{"ash99"},
+                   {{{last_claim}, std::make_shared<const classad::Ad>(ad_of({{"Chosen", "true"}}))}}});
+  // Claims that are revoked already cost the search for revocations nothing.
+  want(1, 1, {"bo"}, ad_of({{"Requirements", "true"}, {"Urgent", "false"}}));
+  matches_within(5s);
+  probe.sent.clear();
+  from_scheduler(1, UpdateDemand{.epoch = epoch, .dropped = {{1}}});
+  want(1, 2, {"bo"}, ad_of({{"Requirements", "true"}, {"Urgent", "true"}}));
+  matches_within(10ms);
+  EXPECT_FALSE(probe.try_take<PreemptClaim>());
+  matches_within(1s);
+  EXPECT_EQ(probe.take<PreemptClaim>().claim.value, last_claim);
 }
 
 }  // namespace
