@@ -22,7 +22,9 @@ struct MatchingAttributes {
   std::optional<std::vector<std::string>> names;
   /// With none, a job may name any group.
   std::vector<GroupMembers> groups;
-  KETTLE_MESSAGE(MatchingAttributes, epoch, names, groups)
+  /// Set where long jobs' share is capped. A job that starts by stating no more than this is held to it.
+  std::optional<std::int64_t> short_job_seconds;
+  KETTLE_MESSAGE(MatchingAttributes, epoch, names, groups, short_job_seconds)
 };
 
 /// From the negotiator: claim this machine for this class. `UpdateDemand` says what came of it.

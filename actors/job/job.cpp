@@ -163,7 +163,8 @@ void Job::wake(Context& context) {
     return context.now().steady < resting->until ? context.wake_at(resting->until)
                                                  : report(context, std::move(resting->over));
   }
-  if (auto passed = limits_.check(context, ad_)) hold(context, std::move(*passed));
+  if (auto passed = limits_.check(context, ad_, setup_.longest_run_seconds))
+    hold(context, std::move(*passed));
   auto* fetching = std::get_if<Fetching>(&stage_);
   if (fetching == nullptr || !fetching->show_at) return;
   if (context.now().steady < *fetching->show_at) return context.wake_at(*fetching->show_at);

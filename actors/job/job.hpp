@@ -20,6 +20,8 @@ struct JobSetup {
   std::shared_ptr<const classad::Ad> slot_ad;
   LinkId transfers;
   std::shared_ptr<const Spool> spool;
+  /// Set if it has its slot only because it is a short job.
+  std::optional<std::int64_t> longest_run_seconds;
 };
 
 /// One attempt, as the submit host sees it: it offers the inputs, follows the run, fetches the outputs,

@@ -12,11 +12,17 @@ using classad::Ad;
 /// The last size serves again and again, which gives more only if it is an expression.
 std::optional<Ad> next_in_list(std::span<const classad::Expr> sizes, const Ad& job, const Ad& slot,
                                std::int64_t had) {
+  Ad as_given = job;
+  as_given.set("RequestMemory"_attr, had);
   const std::int64_t last = std::ssize(sizes) - 1;
   const std::int64_t tried = classad::integer_of("RetryRequestMemoryIndex"_attr, job).value_or(0);
   for (std::int64_t index = std::max<std::int64_t>(0, std::min(tried, last)); index <= last; ++index) {
-    const auto size =
-        classad::evaluate(sizes[static_cast<std::size_t>(index)], job, {.target = &slot}).as_integer();
+    const auto size_for = [&](const Ad& asker) {
+      return classad::evaluate(sizes[static_cast<std::size_t>(index)], asker, {.target = &slot}).as_integer();
+    };
+    auto size = size_for(job);
+    // A slot is rounded up, so twice a small request may be no more than the job has had already.
+    if (size.value_or(0) <= had) size = size_for(as_given);
     if (size.value_or(0) <= had) continue;
     Ad changes;
     changes.set("RequestMemory"_attr, *size);

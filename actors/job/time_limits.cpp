@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "messages/classad/evaluate.hpp"
 
 namespace kettle {
@@ -27,11 +29,24 @@ std::optional<Hold> check_one(Context& context, const classad::Ad& job, classad:
 
 }  // namespace
 
-std::optional<Hold> TimeLimits::check(Context& context, const classad::Ad& job) const {
+std::optional<Hold> TimeLimits::check(Context& context, const classad::Ad& job,
+                                      std::optional<std::int64_t> longest_run_seconds) const {
   auto hold = check_one(context, job, "AllowedJobDuration"_attr, began, HoldCode::job_duration, "job");
-  return hold ? hold
-              : check_one(context, job, "AllowedExecuteDuration"_attr, executing_since,
-                          HoldCode::execute_duration, "execute");
+  if (!hold)
+    hold = check_one(context, job, "AllowedExecuteDuration"_attr, executing_since, HoldCode::execute_duration,
+                     "execute");
+  if (hold || !longest_run_seconds || !executing_since) return hold;
+  const Instant deadline =
+      *executing_since + std::chrono::seconds(std::clamp<std::int64_t>(
+                             *longest_run_seconds, 0, static_cast<std::int64_t>(longest_limit_seconds)));
+  if (context.now().steady >= deadline) {
+    return Hold{
+        HoldCode::execute_duration, 1,
+        fmt::format("The job started as a short one, and ran for over this pool's long_job of {} seconds",
+                    *longest_run_seconds)};
+  }
+  context.wake_at(deadline);
+  return std::nullopt;
 }
 
 }  // namespace kettle

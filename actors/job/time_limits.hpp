@@ -16,7 +16,9 @@ struct TimeLimits {
   std::optional<Instant> executing_since;
 
   /// The hold for a limit that has been passed. Otherwise the actor is woken when the next one is.
-  [[nodiscard]] std::optional<Hold> check(Context& context, const classad::Ad& job) const;
+  /// No edit takes its process past `longest_run_seconds`.
+  [[nodiscard]] std::optional<Hold> check(Context& context, const classad::Ad& job,
+                                          std::optional<std::int64_t> longest_run_seconds) const;
 };
 
 }  // namespace kettle

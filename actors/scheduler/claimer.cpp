@@ -21,6 +21,8 @@ void Claimer::manager_reached(Context& context, LinkId link, RegisterScheduler r
   negotiator_ = {link};
   epoch_.reset();
   limits_told_.reset();
+  // A new negotiator would not count them against limits. A claim that is granted all the same is released.
+  while (!matches_.empty()) drop(matches_.begin(), feedback_.declined);
   next_introductions_ = {};
   context.send(*negotiator_, std::move(registration));
 }
@@ -45,6 +47,7 @@ void Claimer::handle(const MatchingAttributes& wanted) {
     }
   }
   epoch_ = wanted.epoch;
+  short_job_seconds_ = wanted.short_job_seconds;
   queue_.reclassify(std::move(names));
 }
 
@@ -76,6 +79,8 @@ void Claimer::request(Context& context, Pending& pending, const WorkerLinks& lin
   }
   pending.requested = true;
   pending.limits = wanted->claimant.limits;
+  if (const auto& stated = wanted->claimant.duration_seconds; stated && stated <= short_job_seconds_)
+    pending.longest_run_seconds = short_job_seconds_;
   const auto lease_ms = static_cast<std::uint32_t>(lease_ / 1ms);
   context.send(Proxy<MachineProtocol>{links.control},
                RequestClaim{pending.match.claim, pending.match.job_class, wanted->owner, wanted->ad, lease_ms,
@@ -91,7 +96,8 @@ void Claimer::handle(Context& context, const NodeName& machine, ClaimGranted gra
   }
   dispatcher_.add({granted.claim, found->second.match.job_class, machine, workers_.links_of(machine).value(),
                    granted.slot, std::make_shared<const classad::Ad>(std::move(granted.slot_ad)),
-                   found->second.revoked, std::move(found->second.limits)});
+                   found->second.revoked, std::move(found->second.limits),
+                   found->second.longest_run_seconds});
   if (stopping_) dispatcher_.retire_all(context);
   feedback_.settled.push_back(granted.claim);
   matches_.erase(found);

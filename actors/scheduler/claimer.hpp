@@ -45,6 +45,7 @@ class Claimer {
     /// The revocation came by way of the manager, and overtook the grant.
     bool revoked = false;
     LimitAmounts limits;
+    std::optional<std::int64_t> longest_run_seconds;
   };
   using Matches = std::map<ClaimId, Pending>;
 
@@ -60,6 +61,7 @@ class Claimer {
   Duration lease_;
   std::optional<Proxy<NegotiatorProtocol>> negotiator_;
   std::optional<std::uint64_t> epoch_;
+  std::optional<std::int64_t> short_job_seconds_;
   Matches matches_;
   /// What has become of matches since the last update.
   UpdateDemand feedback_;

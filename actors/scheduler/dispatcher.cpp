@@ -240,7 +240,8 @@ void Dispatcher::launch(Context& context, JobId id, AttemptNumber number, classa
                                                        {claim.links.control, claim.slot},
                                                        claim.slot_ad,
                                                        claim.links.transfers,
-                                                       spool_});
+                                                       spool_,
+                                                       claim.longest_run_seconds});
 }
 
 void Dispatcher::recall(Context& context, JobId job) {

@@ -27,6 +27,8 @@ struct Grant {
   /// It gets the job that it was matched for, and no more.
   bool revoked = false;
   LimitAmounts limits;
+  /// Set if it was granted for short jobs.
+  std::optional<std::int64_t> longest_run_seconds;
 };
 
 /// What an attempt has used of its allowances for `condor_chirp`.

@@ -86,6 +86,8 @@ void set_accounting(JobBuilder& job) {
   const bool nice = job.boolean("nice_user").value_or(false);
   auto group = account_name(job, "accounting_group");
   const auto given_user = account_name(job, "accounting_group_user");
+  // HTCondor marks a nice job only by this group, and so ignores `nice_user` beside another.
+  if (nice && group) job.set("NiceUser"_attr, true);
   if (nice && !group) group = "nice-user";
   if (nice && !job.text("max_job_retirement_time")) job.set("MaxJobRetirementTime"_attr, 0);
   if (!group && !given_user) return;
@@ -130,7 +132,7 @@ std::vector<Rule> policy_rules() {
       make_rule(set_notification, "JobNotification"),
       make_rule(set_exit_policy, "OnExitHold OnExitRemove JobMaxRetries JobSuccessExitCode"),
       make_rule(set_checkpoint, "SuccessCheckpointExitCode WantFTOnCheckpoint"),
-      make_rule(set_accounting, "AcctGroup AcctGroupUser AccountingGroup MaxJobRetirementTime"),
+      make_rule(set_accounting, "AcctGroup AcctGroupUser AccountingGroup MaxJobRetirementTime NiceUser"),
       make_rule(set_concurrency_limits, "ConcurrencyLimits"),
       make_rule(set_deferral_defaults, "DeferralWindow DeferralPrepTime"),
   };

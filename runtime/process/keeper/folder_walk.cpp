@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "runtime/files/descriptor.hpp"
+#include "runtime/platform/file_room.hpp"
 
 namespace kettle::keeper {
 namespace {
@@ -32,17 +33,16 @@ bool FolderWalk::step() {
 }
 
 void FolderWalk::visit(int parent, const char* name) {
-  struct stat status {};
-  if (::fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) != 0) return;
-  const std::uint64_t bytes = static_cast<std::uint64_t>(status.st_blocks) * 512;
-  if (!S_ISDIR(status.st_mode)) {
+  const auto room = platform::known_room(parent, name);
+  if (!room) return;
+  if (!room->is_folder) {
     // Each of a file's names bears a share of it, so that none need be remembered.
-    bytes_ += bytes / std::max<std::uint64_t>(status.st_nlink, 1);
+    bytes_ += room->bytes / std::max<std::uint64_t>(room->names, 1);
     return;
   }
-  if (open_.empty()) device_ = status.st_dev;
-  if (status.st_dev != device_ || open_.size() == max_depth) return;
-  bytes_ += bytes;
+  if (open_.empty()) device_ = room->device;
+  if (room->device != device_ || open_.size() == max_depth) return;
+  bytes_ += room->bytes;
   Descriptor opened(::openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (DIR* folder = opened ? ::fdopendir(opened.get()) : nullptr) {
     opened.release();
