@@ -246,6 +246,7 @@ void Negotiator::ask_for_classes(Context& context, const NodeName& name, const R
   }
   for (const GroupConfig& group : market_.config().groups)
     wanted.groups.push_back({group.name, group.users, group.set_at});
+  if (market_.config().long_job_share) wanted.short_job_seconds = market_.config().long_job.value / 1s;
   context.send(scheduler.proxy, std::move(wanted));
 }
 
