@@ -145,7 +145,7 @@ TEST_F(FairShare, AFullPoolAndAnImpossibleJobAreToldApart) {
   const ClusterId many = submit("ada", 9, 1h);
   const ClusterId huge = submit("bo", 3, 1h, {{"request_cpus", "3"}});
   run_for(20min);
-  EXPECT_THAT(limit_on({many, 8}), is_limit(limit_kind::busy, "", 2, 2, ""));
+  EXPECT_THAT(limit_on({many, 8}), is_limit(limit_kind::busy, "Cpus", 2, 2, ""));
   EXPECT_EQ(limit_on({huge, 0}).kind, limit_kind::no_machine);
   const PoolExplained explained = pool.call(*head, ExplainPool{}).value();
   EXPECT_EQ(explained.waiting_jobs, 10U);
