@@ -197,21 +197,22 @@ class Inquiry {
   }
 
   BindingLimit busy(const std::vector<const Offer*>& offers) {
-    BindingLimit limit{.kind = std::string(limit_kind::busy), .name = scarcest_on(offers)};
-    if (limit.name.empty()) {
+    const std::string resource = scarcest_on(offers);
+    BindingLimit limit{.kind = std::string(limit_kind::busy), .name = resource};
+    if (resource.empty()) {
       limit.text = "the machines that fit have no room until jobs there end";
       return limit;
     }
     for (const Offer* offer : offers) {
-      const std::int64_t total = amount_in(offer->total, limit.name);
+      const std::int64_t total = amount_in(offer->total, resource);
       limit.value += static_cast<double>(total);
       limit.in_use +=
-          static_cast<double>(total - std::max<std::int64_t>(amount_in(offer->left, limit.name), 0));
+          static_cast<double>(total - std::max<std::int64_t>(amount_in(offer->left, resource), 0));
     }
-    std::pair<std::string_view, std::string_view> words{limit.name, ""};
-    if (limit.name == "Cpus") words = {"cores", ""};
-    if (limit.name == "Memory") words = {"memory", " MB"};
-    if (limit.name == "Disk") words = {"disk", " KB"};
+    std::pair<std::string_view, std::string_view> words{resource, ""};
+    if (resource == "Cpus") words = {"cores", ""};
+    if (resource == "Memory") words = {"memory", " MB"};
+    if (resource == "Disk") words = {"disk", " KB"};
     limit.text = fmt::format(
         "the machines that fit are short of {} until jobs there end, with {:.0f} of {:.0f}{} taken{}",
         words.first, limit.in_use, limit.value, words.second,

@@ -50,20 +50,46 @@ std::string reason_for_waiting(const Answer& answer, const Wait& wait) {
       wait.is_behind_others ? "is matched after the jobs like it that come first" : "is about to be matched");
 }
 
-std::string ending_of(const Ad& job) {
+void advise_on_draining(const Analysis& analysis, Answer& answer) {
+  const auto drained = std::ranges::find_if(analysis.refusals, &Refusal::is_drain);
+  if (drained == analysis.refusals.end() || analysis.free_now > 0) return;
+  answer.advice.push_back({fmt::format("Whoever runs {} can have it take jobs again", drained->machine),
+                           "kettle drain -cancel " + shell_word(drained->machine)});
+}
+
+std::string ending_of(const Ad& job, const std::string& who) {
   if (count_of("JobStatus"_attr, job) == static_cast<int>(JobStatus::removed))
     return text_of("RemoveReason"_attr, job, "no reason was given");
   if (classad::boolean_of("ExitBySignal"_attr, job).value_or(false))
-    return "it was killed by signal " + text_of("ExitSignal"_attr, job);
-  return "it exited with code " + text_of("ExitCode"_attr, job);
+    return who + " was killed by signal " + text_of("ExitSignal"_attr, job);
+  return who + " exited with code " + text_of("ExitCode"_attr, job);
 }
 
-std::string doings_of(const Ad& job) {
+std::string doings_of(const Ad& job, const Ad& slot, const std::string& who) {
   const auto is = [&](classad::Name name) { return classad::boolean_of(name, job).value_or(false); };
-  const std::string slot = text_of("RemoteHost"_attr, job);
-  if (is("TransferringOutput"_attr)) return "its outputs are on their way from " + slot;
-  if (is("TransferringInput"_attr)) return "its inputs are on their way to " + slot;
-  return "it is on " + slot;
+  std::string place = text_of("RemoteHost"_attr, job);
+  const std::string activity = text_of("Activity"_attr, slot);
+  if (activity == "Retiring")
+    place += ", which is Retiring: the job is evicted if it outlasts its retirement";
+  if (activity == "Vacating")
+    place += ", which is Vacating: the job has been told to stop, and is to start again";
+  const std::string whose = who == "it" ? "its" : who + "'s";
+  if (is("TransferringOutput"_attr)) return whose + " outputs are on their way from " + place;
+  if (is("TransferringInput"_attr)) return whose + " inputs are on their way to " + place;
+  return who + " is on " + place;
+}
+
+/// Nothing records who suspended a job, so the machine is blamed outright only while its rule is true.
+void explain_suspension(const Ad& job, const Ad& slot, UnixSeconds now, Answer& answer) {
+  const classad::Expr* rule = slot.find("Suspend"_attr);
+  if (rule != nullptr && evaluate(*rule, slot, {.now = now, .target = &job}).is_true()) {
+    answer.reason += fmt::format(", where the machine's policy suspended it by `{}`", to_text(*rule));
+    answer.advice.push_back({"It goes on when the machine lets it; `kettle continue` does not end this"});
+    return;
+  }
+  answer.advice.push_back({"If `kettle suspend` stopped it", "kettle continue " + answer.subject.words});
+  answer.advice.push_back(
+      {"Otherwise its machine's `suspend` rule did, and it goes on only when the machine lets it"});
 }
 
 }  // namespace
@@ -87,6 +113,7 @@ Answer answer_for_idle(Subject subject, const Ad& job, const Wait& wait, const K
           {fmt::format("To suit {}, {}", counted(remedy.machines, "machine"), remedy.text),
            qedit_command(answer.subject.words, remedy.edits)});
     }
+    advise_on_draining(*answer.analysis, answer);
   }
   advise_on_first_limit(answer);
   return answer;
@@ -108,7 +135,7 @@ Answer answer_for_held(Subject subject, const Ad& job, UnixSeconds now) {
   return answer;
 }
 
-Answer answer_for_started(Subject subject, const Ad& job, std::vector<BindingLimit> transfers,
+Answer answer_for_started(Subject subject, const Ad& job, const Ad& slot, std::vector<BindingLimit> transfers,
                           UnixSeconds now) {
   Answer answer{.subject = std::move(subject), .limits = std::move(transfers)};
   const auto status = static_cast<JobStatus>(count_of("JobStatus"_attr, job));
@@ -118,8 +145,12 @@ Answer answer_for_started(Subject subject, const Ad& job, std::vector<BindingLim
   } else {
     answer.state = status == JobStatus::suspended ? "suspended" : "running";
   }
-  answer.reason = has_ended ? ending_of(job) : doings_of(job);
+  const std::string who = answer.subject.count == 1 ? "it" : to_string(answer.subject.job);
+  answer.reason = has_ended ? ending_of(job, who) : doings_of(job, slot, who);
+  if (status == JobStatus::suspended) explain_suspension(job, slot, now, answer);
   if (!answer.limits.empty()) answer.reason += ", and " + limit_text(answer.limits.front());
+  if (const std::int64_t starts = count_of("NumJobStarts"_attr, job); starts > 1)
+    answer.reason += fmt::format(". It {} started {} times", has_ended ? "was" : "has been", starts);
   RunReport report = report_run(job, now);
   if (report.given.empty() && report.used.empty()) return answer;
   answer.run = std::move(report);

@@ -105,7 +105,7 @@ std::string better_analysis(std::span<const Ad> jobs, Client* client, std::optio
         text += job_text(job, answer_for_idle(subject, job, waits[subject.job], machines, now));
         break;
       case JobStatus::held: text += job_text(job, answer_for_held(subject, job, now)); break;
-      default: text += job_text(job, answer_for_started(subject, job, {}, now));
+      default: text += job_text(job, answer_for_started(subject, job, Ad(), {}, now));
     }
   }
   return text;

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "cli/query/cells.hpp"
 #include "cli/why/conditions.hpp"
+#include "cli/why/run_figures.hpp"
 #include "cli/why/words.hpp"
 #include "messages/text.hpp"
 
@@ -82,6 +84,25 @@ class PolicySearch {
   std::optional<Refusal> found_;
 };
 
+bool is_for_closing(const Refusal& refusal) {
+  return !refusal.through.empty() && refusal.through.front() == "FinishesBeforeClose";
+}
+
+/// What that clause reads, as people tell the time.
+std::vector<std::string> closing_values(const Ad& job, const Ad& machine, UnixSeconds now) {
+  const UnixSeconds closes = classad::integer_of("NextCloseTime"_attr, machine).value_or(now);
+  std::vector<std::string> values{
+      fmt::format("it closes on {} ({} from now)", trim(date_cell(closes)),
+                  span_text(static_cast<double>(std::max<UnixSeconds>(closes - now, 0))))};
+  for (const Name name : {"AllowedExecuteDuration"_attr, "AllowedJobDuration"_attr}) {
+    if (const auto seconds = classad::real_of(name, job)) {
+      values.push_back(fmt::format("and the job's {} is {}", name.text(), span_text(*seconds)));
+      break;
+    }
+  }
+  return values;
+}
+
 }  // namespace
 
 std::optional<Refusal> refusal_of(const Ad& job, const Ad& machine, UnixSeconds now) {
@@ -96,6 +117,7 @@ std::optional<Refusal> refusal_of(const Ad& job, const Ad& machine, UnixSeconds 
     // With `random()`, a second evaluation may find nothing wrong.
     refusal = search.take().value_or(Refusal{.clause = "Requirements"});
   }
+  if (is_for_closing(refusal)) refusal.values = closing_values(job, machine, now);
   refusal.machine = classad::string_of("Machine"_attr, machine).value_or("?");
   refusal.opens_at = classad::integer_of("NextOpenTime"_attr, machine);
   return refusal;
@@ -108,7 +130,7 @@ std::string to_text(const Refusal& refusal) {
     return fmt::format("{} {} being drained{}{}", who, one ? "is" : "are", refusal.clause.empty() ? "" : ": ",
                        refusal.clause);
   }
-  if (!refusal.through.empty() && refusal.through.front() == "FinishesBeforeClose")
+  if (is_for_closing(refusal))
     return fmt::format("{} close{} before the job's stated duration would be over", who, one ? "s" : "");
   return fmt::format("{} refuse{} it{} by `{}`{}{}", who, one ? "s" : "", refusal.lasts ? "" : " for now",
                      refusal.clause, refusal.through.empty() ? "" : " in " + joined(refusal.through, ", in "),

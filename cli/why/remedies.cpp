@@ -25,7 +25,7 @@ struct Change {
 };
 
 /// With the words that are `from` changed, outside strings.
-std::string renamed(std::string_view text, Name from, Name to) {
+std::string renamed(std::string_view text, Name from, std::string_view to) {
   const auto in_word = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
   std::string changed;
   bool in_string = false;
@@ -34,7 +34,7 @@ std::string renamed(std::string_view text, Name from, Name to) {
     if (length == 0) length = text.starts_with("\\\"") ? 2 : 1;
     const std::string_view word = text.substr(0, length);
     if (word == "\"") in_string = !in_string;
-    changed += !in_string && equal_ignoring_case(word, from.text()) ? to.text() : word;
+    changed += !in_string && equal_ignoring_case(word, from.text()) ? to : word;
     text.remove_prefix(length);
   }
   return changed;
@@ -68,9 +68,11 @@ class Mender {
   Change ease(const Condition& condition) {
     options_.clear();
     if (condition.resource.empty()) {
+      offer_quotes(condition);
       offer_spellings(condition);
       offer_other_value(condition);
     } else {
+      offer_other_resource(condition);
       offer_smaller_request(condition);
     }
     for (Change& change : options_) {
@@ -93,6 +95,31 @@ class Mender {
   [[nodiscard]] std::size_t suited() const { return nearest_.size(); }
 
  private:
+  /// Moves a request to the resource that its name is a misspelling of.
+  void offer_other_resource(const Condition& condition) {
+    const Name request("Request" + condition.resource);
+    const auto meant = likely_meant(Name(condition.resource), machines_);
+    const Expr* amount = job_.find(request);
+    if (!meant || amount == nullptr) return;
+    Condition eased{.text = fmt::format("TARGET.{0} >= Request{0}", meant->text()),
+                    .resource = std::string(meant->text())};
+    std::int64_t most = 0;
+    for (const Ad* machine : nearest_) most = std::max(most, eased.offered(job_, *machine, now_));
+    const auto clause = classad::parse(eased.text);
+    if (most == 0 || !clause) return;
+    eased.clause = *clause;
+    const Name mended("Request" + eased.resource);
+    Change change{.text = fmt::format("write {} for {}", request_command(eased.resource),
+                                      request_command(condition.resource)),
+                  .eased = eased};
+    change.edits.set(request, 0);
+    change.edits.set(mended, *amount);
+    options_.push_back(change);
+    change.text += " and lower it to " + amount_text(eased.resource, most);
+    change.edits.set(mended, most);
+    options_.push_back(std::move(change));
+  }
+
   void offer_smaller_request(const Condition& condition) {
     std::int64_t most = 0;
     for (const Ad* machine : nearest_) most = std::max(most, condition.offered(job_, *machine, now_));
@@ -114,11 +141,26 @@ class Mender {
       options_.push_back({.text = std::move(text), .eased = Condition{clause, *parsed}});
   }
 
+  /// In `Room == B12`, what was meant as a string is read as an attribute that no machine has.
+  void offer_quotes(const Condition& condition) {
+    const std::string lowered = to_lower(condition.text);
+    std::string clause = condition.text;
+    for (const Name name : classad::references(*condition.clause, job_).target) {
+      const auto follows = [&](const char* sign) {
+        return lowered.find(sign + to_lower(name.text())) != std::string::npos;
+      };
+      const auto has_it = [&](const Candidate& machine) { return machine.now.find(name) != nullptr; };
+      if ((follows(" == ") || follows(" =?= ") || follows(" is ")) && std::ranges::none_of(machines_, has_it))
+        clause = renamed(clause, name, fmt::format("\"{}\"", name.text()));
+    }
+    if (clause != condition.text) offer_clause(fmt::format("add the quotes in `{}`", clause), clause);
+  }
+
   void offer_spellings(const Condition& condition) {
     for (const Name name : classad::references(*condition.clause, job_).target) {
       if (const auto meant = likely_meant(name, machines_)) {
         offer_clause(fmt::format("write {} for {}", meant->text(), name.text()),
-                     renamed(condition.text, name, *meant));
+                     renamed(condition.text, name, meant->text()));
       }
     }
   }

@@ -93,7 +93,7 @@ std::string counted(double number, std::string_view noun) {
 }
 
 std::string span_text(double seconds) {
-  if (seconds < 120) return fmt::format("{:.3g} s", seconds);
+  if (seconds < 120) return fmt::format("{:.3g} s", std::round(seconds * 1000) / 1000);
   return seconds < 7200 ? fmt::format("{:.3g} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
 }
 

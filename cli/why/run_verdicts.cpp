@@ -40,7 +40,7 @@ std::string origin_of_cores(const RunFigures& run, const Allowance& given) {
         "threads",
         pinned == 1 ? "core" : "cores", given.pinned_cores, given.cpu_limit_set_at);
   }
-  const std::string cap =
+  std::string cap =
       given.cpu_cap == 0 ? "Kettle applied no cap" : "Kettle's cap was " + cores_text(given.cpu_cap);
   const std::int64_t offered = pinned > 0 ? pinned : given.node_cores;
   if (usable >= offered) return cap;
@@ -101,7 +101,6 @@ void judge_niceness(const RunFigures& run, const Allowance& given, Verdicts& ver
 }
 
 void judge_suspension(const RunFigures& run, Verdicts& verdicts) {
-  if (run.is_suspended) verdicts.emplace_back("It is suspended");
   if (run.suspended_seconds > 0.01 * run.run_seconds.value_or(0)) {
     verdicts.push_back(fmt::format("It was suspended for {} of its {}", span_text(run.suspended_seconds),
                                    span_text(run.run_seconds.value_or(0))));
@@ -131,7 +130,7 @@ void judge_idleness(const RunFigures& run, Verdicts& verdicts) {
   }
   if (run.cores > 1 && demand < 0.6 * static_cast<double>(run.cores)) {
     verdicts.push_back(fmt::format(
-        "It was given {} and had work for {:.2g} on average. A lower request_cpus may let it start sooner",
+        "It was given {} and had work for {:.2f} on average. A lower request_cpus may let it start sooner",
         cores_text(run.cores), demand));
   }
 }
@@ -170,7 +169,8 @@ Verdicts verdicts_on(const RunFigures& run) {
     judge_cpu_limits(run, *run.given, verdicts);
     judge_niceness(run, *run.given, verdicts);
   }
-  const bool was_free = verdicts.empty() && !gap && run.threads_waiting && !was_kept_waiting(run);
+  const bool was_free =
+      verdicts.empty() && !run.is_suspended && !gap && run.threads_waiting && !was_kept_waiting(run);
   if (was_free && demand_of(run) >= 0.5) {
     verdicts.push_back(fmt::format("Nothing held it back: it used {} on average, and seldom waited for one",
                                    counted(*run.cores_used, "core")));

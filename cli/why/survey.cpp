@@ -121,6 +121,20 @@ class Surveyor {
     return {};
   }
 
+  /// Only an extra, so it is empty if the manager is away or slow.
+  Ad slot_of(const Found& found) {
+    Ad slot;
+    if (!found.is(JobStatus::running) && !found.is(JobStatus::suspended)) return slot;
+    const Patience bounded(client_, short_patience);
+    const classad::Expr name(classad::Value(text_of("RemoteHost"_attr, *found.ad)));
+    const Query query{.selection = {.constraint = "Name == " + to_text(name)}, .limit = 1};
+    const auto keep = [&](const Ad& ad) {
+      slot = ad;
+      return false;
+    };
+    return list_slots(client_, query, keep) ? slot : Ad();
+  }
+
   Answer answer_for(Found& found) {
     const UnixSeconds now = std::time(nullptr);
     const Subject& subject = found.subject;
@@ -132,7 +146,7 @@ class Surveyor {
       for (CountedLimit& one : client_.call(ExplainTransfers{subject.job}).value_or(LimitsFound()).limits)
         transfers.push_back(std::move(one.limit));
     }
-    return answer_for_started(subject, *found.ad, std::move(transfers), now);
+    return answer_for_started(subject, *found.ad, slot_of(found), std::move(transfers), now);
   }
 
   Client& client_;

@@ -68,6 +68,28 @@ TEST_F(Why, AShareBinds) {
   EXPECT_THAT(node.must("kettle why 2.0"), HasSubstr("kettle userprio"));
 }
 
+TEST_F(Why, BusyMachinesAreShortOfWhatTheJobLacks) {
+  up();
+  submit("request_memory = 4096\nqueue 2");
+  await_running(1);
+  expect_limit("1.1", "busy 4096 -");
+  EXPECT_THAT(node.must("kettle why 1.1"),
+              HasSubstr("short of memory until jobs there end, with 4096 of 4096 MB"));
+  node.must("kettle drain -peaceful \"$(kettle status -af Machine | head -1)\"");
+  node.await("kettle why 1.1 | grep -c '^  kettle drain -cancel '", "1\n");
+  node.await("kettle why 1.0 | grep -c 'which is Retiring'", "1\n");
+}
+
+TEST_F(Why, AJobThatNeedsMoreThanAWholeLimitIsToldThatItCanNeverStart) {
+  up("[fair_share.concurrency_limits]\nmatlab = 2\n[[fair_share.ceiling]]\ncores = 3\n");
+  submit("concurrency_limits = matlab:3\nqueue");
+  submit("request_cpus = 4\nqueue");
+  submit("queue 4");
+  await_running(3);
+  expect_limit("3.3", "ceiling 3 pool.toml:3");
+  node.await("kettle why 1.0 2.0 3.3 | grep '^Job.*can never start' | cut -d' ' -f2", "1.0\n2.0\n");
+}
+
 TEST_F(Why, AQuotaBinds) {
   up("[[fair_share.group]]\nname = \"physics\"\nquota = 2\nusers = [\"*\"]\n");
   submit("accounting_group = physics\nqueue 3");
@@ -114,6 +136,7 @@ TEST_F(Why, AReservationBinds) {
   expect_limit("2.0", "reservation 4 pool.toml:2");
   submit("queue");
   expect_limit("3.0", "reservation 4 pool.toml:2");
+  EXPECT_THAT(node.must("kettle why"), HasSubstr("is being emptied for a job of "));
 }
 
 TEST_F(Why, MaxMaterializeBinds) {
@@ -175,7 +198,7 @@ TEST_F(Why, ItsAdviceMendsHeldJobsAndItThenReadsTheHistory) {
   follow_advice("1");
   node.must("kettle wait job.log");
   const std::string text = node.must("kettle why 1");
-  EXPECT_THAT(text, StartsWith("Job 1.0 and 1 more have completed: it exited with code 0"));
+  EXPECT_THAT(text, StartsWith("Job 1.0 and 1 more have completed: 1.0 exited with code 0"));
   EXPECT_THAT(text, HasSubstr("It was given:\n"));
 }
 

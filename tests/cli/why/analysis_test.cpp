@@ -65,8 +65,7 @@ TEST(Analysis, NamesTheCulpritAndAChangeThatMakesTheJobFit) {
       {"RequestGPUs = 1; RequireGPUs = Capability > 9;"
        "Requirements = countMatches(MY.RequireGPUs, TARGET.AvailableGPUs) >= RequestGPUs",
        "that meet require_gpus is 0", "RequireGPUs true"},
-      {"RequestMemroy = 4; Requirements = TARGET.Memroy >= RequestMemroy", "a misspelling of Memory?",
-       "RequestMemroy 0 Requirements true"},
+      {"Requirements = Site == north", "`Site == north`", R"(Requirements '(Site == "north")')"},
       {R"(Requirements = HasLazer && Site != "HasLazer")", "a misspelling of HasLaser?",
        R"(Requirements '(HasLaser) && (Site != "HasLazer")')"},
       {R"(Requirements = TARGET.Site == "south")", "the requirement `TARGET.Site == \"south\"`",
@@ -92,6 +91,26 @@ TEST(Analysis, NamesTheCulpritAndAChangeThatMakesTheJobFit) {
       EXPECT_EQ(analyse(mended, machines, 0).suitable, remedy.machines) << remedy.text;
     }
   }
+}
+
+TEST(Analysis, AMisspeltRequestIsMovedToItsResource) {
+  const auto machines = pool_of({R"(CustomResources = "Lasers"; Lasers = 2; TotalSlotLasers = 2)"});
+  const auto mend = [&](const std::string& request, const std::string& clause, const char* cause) {
+    Ad ad = job(request + "; Requirements = " + clause);
+    const Analysis analysis = analyse(ad, machines, 0);
+    EXPECT_THAT(cause_text(analysis), HasSubstr(cause));
+    ad.update(analysis.remedies.at(0).edits);
+    EXPECT_EQ(analyse(ad, machines, 0).suitable, 1U);
+    return request_of(ad, machines[0].empty, {}).value();
+  };
+  const std::string clause = "TARGET.laser >= Requestlaser";
+  EXPECT_EQ(mend("Requestlaser = 1", clause, "a misspelling of Lasers?").others.at("Lasers"), 1);
+  EXPECT_EQ(mend("Requestlaser = 3", clause, "a misspelling of Lasers?").others.at("Lasers"), 2);
+  EXPECT_EQ(
+      mend("RequestMemroy = 512", "TARGET.Memroy >= RequestMemroy", "a misspelling of Memory?").memory_mib,
+      512);
+  EXPECT_TRUE(
+      mend("RequestTeapots = 1", "TARGET.Teapots >= RequestTeapots", "request_teapots is 1").others.empty());
 }
 
 TEST(Analysis, CountsEachConditionAloneAndWithThoseBefore) {
@@ -177,6 +196,45 @@ TEST(Answers, UsersTextReachesNoTerminalRaw) {
   const Ad ad =
       job(R"(HoldReasonCode = 14; HoldReasonSubCode = 2; HoldReason = "\033[2J"; Iwd = "/\033[2J")");
   EXPECT_THAT(to_text(answer_for_held({{{7}, 1}, 1, "7.1"}, ad, 0)), Not(HasSubstr("\033")));
+}
+
+TEST(Answers, AClosingTimeIsATimeAndADrainCanBeCancelled) {
+  const auto said = [](const char* machine) {
+    return to_text(answer_for_idle({{{7}, 1}, 1, "7.1"}, job("AllowedJobDuration = 3600"), {},
+                                   pool_of({machine}), 1'800'000'000));
+  };
+  const std::string closing = said(
+      "Requirements = START && FinishesBeforeClose; NextCloseTime = 1800000600;"
+      "FinishesBeforeClose = time() + TARGET.AllowedJobDuration <= NextCloseTime");
+  EXPECT_THAT(closing, HasSubstr("(10 min from now), and the job's AllowedJobDuration is 60 min"));
+  EXPECT_THAT(closing, Not(HasSubstr("1800000600")));
+  EXPECT_THAT(said(R"(State = "Drained"; Requirements = false)"), HasSubstr("  kettle drain -cancel ash\n"));
+}
+
+TEST(Answers, AStartedJobIsToldWhatItsMachineIsDoingToIt) {
+  const auto said = [](const char* state, const char* on, std::uint64_t count = 1) {
+    return to_text(answer_for_started({{{7}, 1}, count, "7.1"}, ad_of(R"(RemoteHost = "s@ash")", state),
+                                      slot(on), {}, 0));
+  };
+  EXPECT_EQ(said("JobStatus = 2", "", 2), "Job 7.1 and 1 more are running: 7.1 is on s@ash.\n");
+  EXPECT_THAT(said("JobStatus = 2; NumJobStarts = 3", ""), HasSubstr("It has been started 3 times"));
+  EXPECT_THAT(said("JobStatus = 2", R"(Activity = "Retiring")"), HasSubstr("which is Retiring"));
+  EXPECT_THAT(said("JobStatus = 2", R"(Activity = "Vacating")"), HasSubstr("which is Vacating"));
+  const std::string by_machine = said("JobStatus = 7", "Suspend = KeyboardIdle < 60; KeyboardIdle = 1");
+  EXPECT_THAT(by_machine, HasSubstr("the machine's policy suspended it by `KeyboardIdle < 60`"));
+  EXPECT_THAT(by_machine, Not(HasSubstr("kettle continue 7.1")));
+  const std::string by_either = said("JobStatus = 7; CpusProvisioned = 1", "");
+  EXPECT_THAT(by_either, HasSubstr("  kettle continue 7.1\n"));
+  EXPECT_THAT(by_either, Not(HasSubstr("It is suspended")));
+}
+
+TEST(Answers, TinyFiguresHaveNoExponent) {
+  const Ad ad =
+      job("JobStatus = 4; ExitCode = 0; CpusProvisioned = 4; CpusUsage = 0.000075; RemoteUserCpu = 0.000075;"
+          "RunGiven = [NodeCores = 4]; RunUsed = [RunTime = 1; WatchedTime = 1; CpuWaitTime = 0]");
+  const std::string text = to_text(answer_for_started({{{7}, 1}, 1, "7.1"}, ad, Ad(), {}, 0));
+  EXPECT_THAT(text, HasSubstr("had work for 0.00 on average"));
+  EXPECT_THAT(text, Not(HasSubstr("e-0")));
 }
 
 TEST(LikeJobs, AGroupIsNamedSoThatACommandTouchesNoOtherJob) {
