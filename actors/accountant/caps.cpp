@@ -21,6 +21,8 @@ bool applies(const CeilingConfig& ceiling, const std::string& user) {
   return ceiling.users.empty() || std::ranges::count(ceiling.users, user) > 0;
 }
 
+std::string in_cores(double count) { return fmt::format("{:g} {}", count, count == 1 ? "core" : "cores"); }
+
 }  // namespace
 
 void add(Amounts& total, const Amounts& amounts, int sign) {
@@ -90,7 +92,7 @@ BindingLimit Caps::describe(const Cap& cap, double wanted) const {
       const CeilingConfig& ceiling = config_->ceilings[cap.index];
       limit.kind = limit_kind::ceiling;
       limit.set_at = ceiling.set_at;
-      limit.text = fmt::format("{} has a ceiling of {:g} cores{}, and holds {:g}", cap.name, limit.value,
+      limit.text = fmt::format("{} has a ceiling of {}{}, and holds {:g}", cap.name, in_cores(limit.value),
                                ceiling.machines ? " on machines where " + to_text(*ceiling.machines) : "",
                                limit.in_use);
       break;
@@ -98,9 +100,8 @@ BindingLimit Caps::describe(const Cap& cap, double wanted) const {
     case Cap::Kind::quota:
       limit.kind = limit_kind::quota;
       limit.set_at = quotas_.find(cap.name)->group->set_at;
-      limit.text =
-          fmt::format("the group {} has a quota of {:g} cores and accepts no surplus, and holds {:g}",
-                      cap.name, limit.value, limit.in_use);
+      limit.text = fmt::format("the group {} has a quota of {} and accepts no surplus, and holds {:g}",
+                               cap.name, in_cores(limit.value), limit.in_use);
       break;
     case Cap::Kind::long_jobs:
       limit.kind = limit_kind::long_jobs;

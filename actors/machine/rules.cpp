@@ -37,6 +37,7 @@ classad::Ad with_policy(classad::Ad description, const MachinePolicy& policy) {
   description.set("Requirements"_attr, classad::parse("START").value());
   description.set("Start"_attr, policy.start.value);
   description.set("StartSetAt"_attr, policy.start.set_at);
+  description.set("Suspend"_attr, policy.suspend.value);
   description.set("Rank"_attr, policy.rank.value);
   description.set("MaxJobRetirementTime"_attr, policy.retirement.value);
   return description;

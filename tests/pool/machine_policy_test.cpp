@@ -44,6 +44,7 @@ TEST_F(MachinePolicies, AJobIsSuspendedWhileSomeoneIsAtTheConsole) {
   await_slots("Unclaimed Idle Claimed Suspended");
   node.await("cut -d ' ' -f 3 /proc/$(cat pid)/stat", "T\n");
   node.await("condor_q -af JobStatus", "7\n");
+  EXPECT_THAT(node.must("kettle why 1.0 --json"), HasSubstr("policy suspended it by `ConsoleIdle == 0`"));
   node.must("rm \"$KETTLE_HOME/activity\"; touch done");
   await_events("000 001 010 011 005");
 }

@@ -60,7 +60,9 @@ void consume() {
 /// Four processes share 64 MiB.
 void share() {
   const std::string memory(64 << 20, 'x');
-  if (::fork() < 0 || ::fork() < 0) return;
+  for (int doubling = 0; doubling < 2; ++doubling) {
+    if (::fork() < 0) return;
+  }
   ::sleep(60);
   std::puts(&memory.back());
 }
