@@ -157,6 +157,9 @@ void Machine::handle(Context& context, Chirp chirp) const {
 
 void Machine::handle(Context& context, const SlotActivity& activity) {
   ledger_.set_activity(activity.claim, activity.occupation);
+  // The ad should show what the policy saw when it acted.
+  if (activity.occupation.activity > Activity::busy)
+    ledger_.show(lookout_.conditions(ledger_), context.now().wall);
   context.wake_at(next_activity_report_);
 }
 
