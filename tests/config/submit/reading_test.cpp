@@ -250,8 +250,7 @@ TEST_F(ReadingAFile, PolicyAndTransfersThatAreProbablyMeantGetNoWarning) {
            outputs + "preserve_relative_paths = true\ntransfer_output_remaps = \"a = s\"\nqueue",
            "transfer_output_files = ./d/e\ntransfer_output_remaps = \"e/ = s; e/f = t; d/e/g = u\"\nqueue",
            "transfer_output_files = d/, e/\ntransfer_output_remaps = \"f = s\"\nqueue",
-           "transfer_output_files = $(Item)\ntransfer_output_remaps = \"x=$(Item)1;y=$(Item)2\"\nqueue in x "
-           "y",
+           "transfer_output_files = $(i)\ntransfer_output_remaps = \"x=$(i)1;y=$(i)2\"\nqueue i in x y",
            "jar_files = ./job.sh, ./a/in.dat\ntransfer_input_files = a/in.dat" + as_java,
            "jar_files = a/in.dat b/in.dat\npreserve_relative_paths = true" + as_java,
        }) {
