@@ -6,8 +6,7 @@
 namespace kettle {
 
 std::filesystem::path JobPlace::input_path(std::string_view listed) const {
-  if (!submit::url_scheme(listed).empty())
-    return sandbox / submit::base_name(listed.substr(0, listed.find_first_of("?#")));
+  if (!submit::url_scheme(listed).empty()) return sandbox / base_name_of(std::string(listed));
   if (!transfers_files) return paths.folder / listed;
   return sandbox / name_in_sandbox(listed.substr(0, listed.find_last_not_of('/') + 1),
                                    classad::boolean_of("PreserveRelativePaths"_attr, job).value_or(false));

@@ -33,11 +33,6 @@ bool may_have_url(classad::Name name, const classad::Ad& job) {
 
 std::string unless_dots(std::string name) { return name == "." || name == ".." ? "" : std::move(name); }
 
-/// The last part of a path, or of a URL's path.
-std::string base_name_of(const std::string& path) {
-  return unless_dots(fs::path(is_url(path) ? path.substr(0, path.find_first_of("?#")) : path).filename());
-}
-
 /// One spelling for `./a/b`, `a//b` and `a/b/`.
 std::string plain_name(const fs::path& path) {
   const fs::path plain = path.lexically_normal();
@@ -55,10 +50,14 @@ Result<submit::NamedValues> remaps_of(const classad::Ad& job) {
 
 }  // namespace
 
+std::string base_name_of(const std::string& path) {
+  return unless_dots(fs::path(is_url(path) ? path.substr(0, path.find_first_of("?#")) : path).filename());
+}
+
 std::string name_in_sandbox(const fs::path& listed, bool preserve_paths) {
   const fs::path plain = listed.lexically_normal();
   const bool preserved = preserve_paths && plain.is_relative() && !plain.empty() && *plain.begin() != "..";
-  return unless_dots(!preserved ? plain.filename() : plain.has_filename() ? plain : plain.parent_path());
+  return unless_dots(preserved ? plain_name(plain) : plain.filename().native());
 }
 
 bool is_java(const classad::Ad& job) {
@@ -168,15 +167,8 @@ std::vector<UrlFile> JobFiles::stream_urls() const {
 
 std::vector<UrlFile> JobFiles::output_urls() const {
   std::vector<UrlFile> urls = stream_urls();
-  if (!may_have_url("TransferOutputRemaps"_attr, job_)) return urls;
-  std::map<std::string, std::string> entries;
-  for (const auto& [entry, name] : listed_outputs().value_or(std::vector<ListedOutput>{}))
-    entries[name] = entry;
-  for (const auto& [name, target] : remaps_of(job_).value_or(submit::NamedValues{})) {
-    if (!is_url(target)) continue;
-    const auto entry = entries.find(name);
-    urls.push_back(entry != entries.end() ? UrlFile{target, entry->second} : UrlFile{target, name, true});
-  }
+  if (may_have_url("TransferOutputRemaps"_attr, job_))
+    std::ranges::copy(parsed_outputs().urls, std::back_inserter(urls));
   return urls;
 }
 
@@ -185,12 +177,10 @@ Result<WritePlan> JobFiles::output_destination(const Account& owner) const {
   for (const auto& [stream, file, name] : returned_streams()) {
     if (!file->is_url) plan.placements.push_back({name, folder_ / file->path, is_streamed(stream)});
   }
-  const auto remaps = remaps_of(job_);
-  if (!remaps) return fail(remaps.error());
-  for (const auto& [name, path] : *remaps) {
-    if (!is_url(path)) plan.placements.push_back({name, folder_ / path});
-  }
-  const auto listed = returned_outputs();
+  const Outputs& outputs = parsed_outputs();
+  if (outputs.bad_remaps) return fail(*outputs.bad_remaps);
+  std::ranges::copy(outputs.placements, std::back_inserter(plan.placements));
+  const auto& listed = outputs.returned;
   plan.accepted.any_top_level_file = !listed;
   if (!listed) plan.accepted.excepted = never_found_as_outputs();
   for (auto& [entry, name] : listed.value_or(std::vector<ListedOutput>{})) {
@@ -225,7 +215,7 @@ ReadPlan JobFiles::outputs(const Account& account, const fs::path& sandbox,
   ReadPlan plan = streams(account, sandbox);
   List unwanted = never_found_as_outputs();
   for (UrlFile& file : output_urls()) unwanted.push_back(std::move(file.name));
-  if (const auto listed = returned_outputs()) {
+  if (const auto& listed = parsed_outputs().returned) {
     for (const auto& [entry, name] : *listed) {
       plan.sources.push_back(
           {.path = sandbox / entry, .name = name, .excluded = is_whole_sandbox(entry) ? unwanted : List{}});
@@ -236,28 +226,41 @@ ReadPlan JobFiles::outputs(const Account& account, const fs::path& sandbox,
   return plan;
 }
 
-std::optional<std::vector<JobFiles::ListedOutput>> JobFiles::listed_outputs() const {
+const JobFiles::Outputs& JobFiles::parsed_outputs() const {
+  if (outputs_) return *outputs_;
+  Outputs& outputs = outputs_.emplace();
+  auto parsed = remaps_of(job_);
+  if (!parsed) outputs.bad_remaps = parsed.error();
+  const submit::NamedValues remaps = std::move(parsed).value_or(submit::NamedValues{});
+  std::set<std::string_view> remapped;
+  for (const auto& remap : remaps) remapped.insert(remap.first);
+
   const auto entries = list_in("TransferOutput"_attr, job_);
-  if (!entries) return std::nullopt;
-  std::set<std::string> remapped;
-  for (auto& remap : remaps_of(job_).value_or(submit::NamedValues{})) remapped.insert(std::move(remap.first));
   std::vector<ListedOutput> listed;
-  for (const std::string& entry : *entries) {
+  std::map<std::string, std::string> remapped_entries;
+  for (const std::string& entry : entries.value_or(List{})) {
     // One that is remapped as it is listed travels under that name, which keeps `a/x` apart from `b/x`.
     std::string name = plain_name(entry);
-    listed.push_back(
-        {entry, remapped.contains(name) ? std::move(name) : name_in_sandbox(entry, preserve_paths_)});
+    if (!remapped.contains(name)) name = name_in_sandbox(entry, preserve_paths_);
+    if (remapped.contains(name)) remapped_entries[name] = entry;
+    listed.push_back({entry, std::move(name)});
   }
-  return listed;
-}
 
-std::optional<std::vector<JobFiles::ListedOutput>> JobFiles::returned_outputs() const {
-  auto listed = listed_outputs();
-  if (!listed) return listed;
   std::set<std::string> bound_for_urls;
-  for (UrlFile& file : output_urls()) bound_for_urls.insert(std::move(file.name));
-  std::erase_if(*listed, [&](const ListedOutput& output) { return bound_for_urls.contains(output.entry); });
-  return listed;
+  for (UrlFile& file : stream_urls()) bound_for_urls.insert(std::move(file.name));
+  for (const auto& [name, target] : remaps) {
+    if (!is_url(target)) {
+      outputs.placements.push_back({name, folder_ / target});
+      continue;
+    }
+    const auto entry = remapped_entries.find(name);
+    outputs.urls.push_back(entry != remapped_entries.end() ? UrlFile{target, entry->second}
+                                                           : UrlFile{target, name, true});
+    bound_for_urls.insert(outputs.urls.back().name);
+  }
+  std::erase_if(listed, [&](const ListedOutput& output) { return bound_for_urls.contains(output.entry); });
+  if (entries) outputs.returned = std::move(listed);
+  return outputs;
 }
 
 ReadPlan JobFiles::checkpoint(const Account& account, const fs::path& sandbox,

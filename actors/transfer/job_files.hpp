@@ -24,6 +24,9 @@ std::vector<std::string> jar_files(const classad::Ad& job);
 /// upwards.
 std::string name_in_sandbox(const std::filesystem::path& listed, bool preserve_paths);
 
+/// The last part of a path, or of a URL's path.
+std::string base_name_of(const std::string& path);
+
 /// HTCondor's names for them in a sandbox.
 inline constexpr const char* output_name = "_condor_stdout";
 inline constexpr const char* error_name = "_condor_stderr";
@@ -95,11 +98,18 @@ class JobFiles {
     std::string name;
   };
 
+  struct Outputs {
+    /// Absent if the job leaves its outputs to be found.
+    std::optional<std::vector<ListedOutput>> returned;
+    /// The remaps to paths, and to URLs.
+    std::vector<Placement> placements;
+    std::vector<UrlFile> urls;
+    std::optional<Error> bad_remaps;
+  };
+
   [[nodiscard]] NamedFile named_file(classad::Name path, classad::Name transferred) const;
-  /// Absent if the job leaves its outputs to be found.
-  [[nodiscard]] std::optional<std::vector<ListedOutput>> listed_outputs() const;
-  /// The same, less those bound for URLs.
-  [[nodiscard]] std::optional<std::vector<ListedOutput>> returned_outputs() const;
+  /// The list of outputs and the remaps, which are parsed when they are first wanted.
+  [[nodiscard]] const Outputs& parsed_outputs() const;
   [[nodiscard]] std::vector<std::string> never_found_as_outputs() const;
   [[nodiscard]] std::vector<ReturnedStream> returned_streams() const;
   [[nodiscard]] bool is_streamed(Stream stream) const;
@@ -112,6 +122,7 @@ class JobFiles {
   NamedFile output_;
   NamedFile error_;
   bool preserve_paths_;
+  mutable std::optional<Outputs> outputs_;
 };
 
 }  // namespace kettle
