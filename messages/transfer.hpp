@@ -5,6 +5,10 @@
 //
 // A sender may offer files instead of sending them, many at a time, and then sends nothing until it has the
 // answer. It sends those that are wanted, and offers again any that are still undecided.
+//
+// The answer may say that the receiver has the start of one of them, from a transfer that broke off. The
+// sender then sends that file first: from where the start ends if its own begins the same, and otherwise
+// whole.
 
 #include <cstdint>
 #include <optional>
@@ -23,6 +27,8 @@ inline constexpr std::size_t chunk_bytes = std::size_t{256} << 10U;
 inline constexpr std::size_t digest_bytes = 16;
 /// In one chunk.
 inline constexpr std::size_t max_offers = 1024;
+/// When a transfer breaks off, less than this of a file is not worth keeping.
+inline constexpr std::uint64_t least_resumed_bytes = std::uint64_t{1} << 20U;
 
 struct FolderEntry {
   /// Relative, with `/` between its parts. The receiver decides where it goes.
@@ -83,10 +89,21 @@ enum class OfferAnswer : std::uint8_t {
   later = 3,
 };
 
+/// What a receiver has of an offered file, which may be all of it.
+struct FileStart {
+  /// Among the offers. Its answer is `send`.
+  std::uint32_t index = 0;
+  std::uint64_t bytes = 0;
+  /// Of those bytes.
+  Bytes digest;
+  KETTLE_FIELDS(index, bytes, digest)
+};
+
 /// From a receiver: one for each offer of the last chunk, in order. At any other time it is ignored.
 struct AnswerOffers {
   std::vector<OfferAnswer> answers;
-  KETTLE_MESSAGE(AnswerOffers, answers)
+  std::optional<FileStart> start;
+  KETTLE_MESSAGE(AnswerOffers, answers, start)
 };
 
 /// From a receiver: it has room for this many more. The first tells the sender where to send.
@@ -96,7 +113,10 @@ struct AskForChunks {
 };
 
 /// From the actor that spawned this end: stop, and say nothing more.
-struct CancelTransfer {};
+struct CancelTransfer {
+  /// The link was lost, so a receiver keeps what another transfer could go on from.
+  bool broke_off = false;
+};
 
 using FileSenderProtocol =
     Protocol<ActorKind::file_sender,  //

@@ -102,6 +102,9 @@ void Job::fetch_outputs(Context& context, const Exited& exited) {
   // The files go where the job asked when it started, as the worker believes too.
   auto plan = JobFiles(setup_.attempt.ad).output_destination(setup_.attempt.owner);
   if (!plan) return conclude_exit(context, exited, {.written = {plan.error()}});
+  // A run on this node does not outlive its job actor, so its outputs are never offered again.
+  if (setup_.transfers != LinkId{})
+    plan->note = setup_.spool->note_of(setup_.attempt.job, setup_.attempt.attempt);
   ReceiverSetup setup{std::move(*plan),
                       {setup_.transfers, *exited.outputs},
                       context.self(),
@@ -123,7 +126,6 @@ void Job::handle(Context& context, const FilesReceived& received) {
 }
 
 void Job::conclude_exit(Context& context, const Exited& exited, const FilesReceived& outputs) {
-  if (exited.outputs) context.send(setup_.slot, DiscardOutputs{setup_.attempt.turn});
   if (exited.failure && exited.failure->code == HoldCode::out_of_resources)
     return conclude_overrun(context, exited);
   AttemptOver over{.changes = record_exit(ad_, exited, outputs.written.bytes), .was_short = is_short(exited)};

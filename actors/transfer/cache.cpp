@@ -29,14 +29,23 @@ void InputCache::handle(Context& context, const ReturnInputs& returned) {
   Loan& loan = ended.mapped();
   for (const std::size_t index : returned.damaged) loan.files.at(index)->second.state = State::damaged;
   for (const FileKept& kept : returned.kept) keep(loan.files.at(kept.index), kept.digest);
+  if (returned.broke_off) keep_starts(loan, returned.begun);
 
   RemoveCached removal;
   for (const auto& [index, file] : loan.files) take_back(file, removal);
+  shrink_to_bound(removal);
   // That thread may still have pieces of them to write, so the removal has to queue behind those.
   if (!removal.paths.empty()) context.send(for_cache(loan.disk), std::move(removal));
   for (auto waiter = waiting_.begin(); waiter != waiting_.end();) {
     waiter = answer(context, waiter->first, waiter->second) ? waiting_.erase(waiter) : std::next(waiter);
   }
+}
+
+void InputCache::handle(Context& context, ReconfigureCache change) {
+  setup_.max_bytes = change.max_bytes;
+  RemoveCached removal;
+  shrink_to_bound(removal);
+  if (!removal.paths.empty()) context.send(for_cache(janitor_for(context.self())), std::move(removal));
 }
 
 bool InputCache::answer(Context& context, const Address& receiver, const LookUpInputs& request) {
@@ -52,7 +61,7 @@ bool InputCache::answer(Context& context, const Address& receiver, const LookUpI
   // What it has comes first, so that none of that is evicted to make room for the rest.
   for (std::size_t index = 0; index < offers.size(); ++index) {
     reply.use.offered_bytes += offers[index].size;
-    const auto file = find({request.owner, offers[index].size, digest_in(offers[index])});
+    const auto file = find({request.owner, {}, offers[index].size, digest_in(offers[index])});
     if (file == files_.end() || file->second.state != State::whole) continue;
     reply.answers[index] = OfferAnswer::have;
     add(reply.use.to_copy, index, file);
@@ -61,7 +70,7 @@ bool InputCache::answer(Context& context, const Address& receiver, const LookUpI
   RemoveCached removal;
   std::map<std::uint64_t, Lookalikes> by_size;
   for (std::size_t index = 0; index < offers.size(); ++index) {
-    Content content{request.owner, offers[index].size, digest_in(offers[index])};
+    Content content{request.owner, {}, offers[index].size, digest_in(offers[index])};
     if (find(content) != files_.end()) continue;
     const auto [lookalikes, is_new] = by_size.try_emplace(content.size);
     if (is_new) lookalikes->second = lookalikes_of(content, receiver);
@@ -69,9 +78,25 @@ bool InputCache::answer(Context& context, const Address& receiver, const LookUpI
     // The sender reads a file just to hash it only if that could save sending it.
     const bool worth_hashing = content.digest.empty() && lookalikes->second == Lookalikes::known;
     reply.answers[index] = worth_hashing ? OfferAnswer::hash : OfferAnswer::send;
-    if (worth_hashing || !make_room(content.size, removal)) continue;
-    bytes_ += room_for(content.size);
-    add(reply.use.to_keep, index, files_.emplace(std::move(content), File{++sequence_, receiver}));
+    if (worth_hashing) continue;
+    const bool is_large = content.size >= least_resumed_bytes && !offers[index].name.empty();
+    auto start = is_large ? files_.find({request.owner, offers[index].name, content.size}) : files_.end();
+    if (start == files_.end()) {
+      if (!make_room(content.size, removal)) continue;
+      bytes_ += room_for(content.size);
+      add(reply.use.to_keep, index, files_.emplace(std::move(content), File{++sequence_, receiver}));
+    } else if (loan.resumed) {
+      // An answer has room for the start of one file.
+      reply.answers[index] = OfferAnswer::later;
+      continue;
+    } else {
+      add(reply.use.to_keep, index, start);
+      start->second.fetcher = receiver;
+      relabel(loan.files[index], std::move(content), State::arriving);
+      reply.use.to_resume = reply.use.to_keep.back();
+      loan.resumed = index;
+    }
+    if (is_large) loan.large[offers[index].name] = index;
   }
 
   const auto is_later = [](OfferAnswer each) { return each == OfferAnswer::later; };
@@ -84,8 +109,9 @@ bool InputCache::answer(Context& context, const Address& receiver, const LookUpI
 
 InputCache::Lookalikes InputCache::lookalikes_of(const Content& content, const Address& receiver) const {
   // Those with no digest sort first.
-  for (auto file = files_.lower_bound({content.owner, content.size, ""});
-       file != files_.end() && file->first.size == content.size && file->first.owner == content.owner;
+  for (auto file = files_.lower_bound({content.owner, {}, content.size});
+       file != files_.end() && file->first.size == content.size && file->first.owner == content.owner &&
+       file->first.start_of.empty();
        ++file) {
     if (file->second.fetcher == receiver) continue;
     return file->first.digest.empty() ? Lookalikes::unknown : Lookalikes::known;
@@ -104,12 +130,16 @@ InputCache::Files::iterator InputCache::find(const Content& content) {
 }
 
 bool InputCache::make_room(std::uint64_t size, RemoveCached& removal) {
-  if (size > setup_.max_bytes || room_for(size) > setup_.max_bytes - lent_bytes_) return false;
-  while (room_for(size) > setup_.max_bytes - bytes_ || files_.size() >= max_files) {
+  if (size > setup_.max_bytes || lent_bytes_ + room_for(size) > setup_.max_bytes) return false;
+  while (bytes_ + room_for(size) > setup_.max_bytes || files_.size() >= max_files) {
     if (idle_.empty()) return false;
     remove(idle_.extract(idle_.begin()).mapped(), removal);
   }
   return true;
+}
+
+void InputCache::shrink_to_bound(RemoveCached& removal) {
+  while (bytes_ > setup_.max_bytes && !idle_.empty()) remove(idle_.extract(idle_.begin()).mapped(), removal);
 }
 
 void InputCache::lend(Files::iterator file) {
@@ -121,17 +151,33 @@ void InputCache::lend(Files::iterator file) {
 void InputCache::take_back(Files::iterator file, RemoveCached& removal) {
   if (--file->second.loans > 0) return;
   lent_bytes_ -= room_for(file->first.size);
-  if (file->second.state != State::whole) return remove(file, removal);
+  if (file->second.state != State::whole && file->second.state != State::broken_off)
+    return remove(file, removal);
   file->second.last_used = ++sequence_;
   idle_[sequence_] = file;
 }
 
 void InputCache::keep(Files::iterator& file, const std::string& digest) {
-  const auto twin = find({file->first.owner, file->first.size, digest});
-  if (twin != files_.end() && twin->second.state == State::whole) return;
+  Content content{file->first.owner, {}, file->first.size, digest};
+  const auto twin = find(content);
+  if (twin == files_.end() || twin->second.state != State::whole)
+    relabel(file, std::move(content), State::whole);
+}
+
+void InputCache::keep_starts(Loan& loan, const std::vector<std::string>& begun) {
+  for (const auto& [name, index] : loan.large) {
+    Files::iterator& file = loan.files.at(index);
+    const bool has_start = index == loan.resumed || std::ranges::find(begun, name) != begun.end();
+    if (has_start && file->second.state == State::arriving)
+      relabel(file, {file->first.owner, name, file->first.size}, State::broken_off);
+  }
+}
+
+/// The file must be on loan, and to no other receiver.
+void InputCache::relabel(Files::iterator& file, Content content, State state) {
   auto node = files_.extract(file);
-  node.key().digest = digest;
-  node.mapped().state = State::whole;
+  node.key() = std::move(content);
+  node.mapped().state = state;
   file = files_.insert(std::move(node));
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "actors/transfer/protocol.hpp"
+#include "messages/reconfiguration.hpp"
 #include "runtime/actor/context.hpp"
 #include "runtime/files/cache_protocol.hpp"
 
@@ -33,9 +34,14 @@ struct LookUpInputs {
 struct ReturnInputs {
   std::vector<FileKept> kept;
   std::vector<std::size_t> damaged;
+  /// The names of the files of which enough has come to go on from.
+  std::vector<std::string> begun;
+  /// Then those stay in the cache even if they are not whole.
+  bool broke_off = false;
 };
 
-using InputCacheProtocol = Protocol<ActorKind::input_cache, FromThisNode<LookUpInputs, ReturnInputs>>;
+using InputCacheProtocol =
+    Protocol<ActorKind::input_cache, FromThisNode<LookUpInputs, ReturnInputs, ReconfigureCache>>;
 
 /// The index of a worker's cached inputs. Disk threads write and read the files, and trust none of them.
 class InputCache {
@@ -49,17 +55,20 @@ class InputCache {
 
   void handle(Context& context, LookUpInputs request);
   void handle(Context& context, const ReturnInputs& returned);
+  void handle(Context& context, ReconfigureCache change);
 
  private:
   struct Content {
     CacheOwner owner;
+    /// Set for a file that broke off, which is known by the name that it was offered under.
+    std::string start_of;
     std::uint64_t size = 0;
     /// Empty until a file that was offered without one has arrived.
     std::string digest;
     auto operator<=>(const Content&) const = default;
   };
 
-  enum class State : std::uint8_t { arriving, whole, damaged };
+  enum class State : std::uint8_t { arriving, whole, broken_off, damaged };
 
   struct File {
     /// Its name in the folder, which is never used again.
@@ -77,6 +86,9 @@ class InputCache {
     /// By the indexes of their offers.
     std::map<std::size_t, Files::iterator> files;
     Proxy<DiskProtocol> disk;
+    /// The indexes of those that are to arrive and are large enough to be resumed.
+    std::map<std::string, std::size_t> large;
+    std::optional<std::size_t> resumed;
   };
 
   /// What other receivers have brought that an offer of some size might turn out to be.
@@ -87,9 +99,13 @@ class InputCache {
   [[nodiscard]] Lookalikes lookalikes_of(const Content& content, const Address& receiver) const;
   [[nodiscard]] Files::iterator find(const Content& content);
   [[nodiscard]] bool make_room(std::uint64_t size, RemoveCached& removal);
+  /// Files that are on loan may keep it above a bound that has been lowered.
+  void shrink_to_bound(RemoveCached& removal);
   void lend(Files::iterator file);
   void take_back(Files::iterator file, RemoveCached& removal);
   void keep(Files::iterator& file, const std::string& digest);
+  void keep_starts(Loan& loan, const std::vector<std::string>& begun);
+  void relabel(Files::iterator& file, Content content, State state);
   void remove(Files::iterator file, RemoveCached& removal);
   [[nodiscard]] std::filesystem::path path_of(Files::iterator file) const;
 

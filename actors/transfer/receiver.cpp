@@ -36,6 +36,7 @@ void FileReceiver::handle(Context& context, FileChunk chunk) {
   --asked_for_;
   ++unwritten_;
   turns_.note(chunk);
+  if (loan_) note_large_files(chunk);
   read_failure_ = std::move(chunk.failure);
   if (stage_ == Stage::waiting) {
     // With nothing to write there is nothing to sync, and the job can end that much sooner.
@@ -71,10 +72,7 @@ void FileReceiver::ask_for_more(Context& context) {
 }
 
 void FileReceiver::look_up_offers(Context& context) {
-  if (!setup_.cache_owner) {
-    answers_.assign(offers_.size(), OfferAnswer::send);
-    return answer(context);
-  }
+  if (!setup_.cache_owner) return context.send(setup_.disk, ExamineOffers{std::exchange(offers_, {})});
   // It waits for others only with nothing on loan, so no two can wait for each other.
   return_loan(context);
   loan_.emplace();
@@ -94,24 +92,39 @@ void FileReceiver::handle(Context& context, CopiesMade made) {
   // By the time that they are offered again, the cache has dropped them.
   for (const std::size_t index : made.damaged) answers_.at(index) = OfferAnswer::later;
   loan_.value().damaged = std::move(made.damaged);
-  answer(context);
+  answer(context, {std::exchange(answers_, {}), std::move(made.start)});
 }
 
 void FileReceiver::handle(Context& /*context*/, FileKept kept) {
   loan_.value().kept.push_back(std::move(kept));
 }
 
-void FileReceiver::answer(Context& context) {
+void FileReceiver::handle(Context& context, OffersExamined examined) {
+  examined.answer ? answer(context, std::move(*examined.answer)) : context.send(setup_.disk, ExamineOffers{});
+}
+
+void FileReceiver::note_large_files(const FileChunk& chunk) {
+  std::vector<std::string>& begun = loan_->begun;
+  for (const ChunkEntry& entry : chunk.entries) {
+    const auto* piece = std::get_if<FilePiece>(&entry);
+    if (piece == nullptr || piece->offset < least_resumed_bytes || begun.size() == max_offers) continue;
+    if (begun.empty() || begun.back() != piece->name) begun.push_back(piece->name);
+  }
+}
+
+void FileReceiver::answer(Context& context, AnswerOffers answers) {
   stage_ = Stage::writing;
-  context.send(setup_.sender, AnswerOffers{std::exchange(answers_, {})});
+  context.send(setup_.sender, std::move(answers));
 }
 
 void FileReceiver::return_loan(Context& context) {
   if (loan_) context.send(cache, *std::exchange(loan_, std::nullopt));
 }
 
-void FileReceiver::handle(Context& context, CancelTransfer /*cancel*/) {
-  if (stage_ == Stage::writing || stage_ == Stage::answering) context.send(setup_.disk, CloseFiles{});
+void FileReceiver::handle(Context& context, CancelTransfer cancel) {
+  if (stage_ == Stage::writing || stage_ == Stage::answering)
+    context.send(setup_.disk, CloseFiles{cancel.broke_off});
+  if (loan_) loan_->broke_off = cancel.broke_off;
   end(context);
 }
 

@@ -36,8 +36,8 @@ std::optional<Hold> hold_for(const FilesReceived& received, HoldCode code, std::
 class FileReceiver {
  public:
   using Protocol = FileReceiverProtocol;
-  using Replies =
-      TypeList<ChunkWritten, WriteFinished, TurnsGranted, InputsLookedUp, MoreToCopy, CopiesMade, FileKept>;
+  using Replies = TypeList<ChunkWritten, WriteFinished, TurnsGranted, InputsLookedUp, MoreToCopy, CopiesMade,
+                           FileKept, OffersExamined>;
 
   /// Enough to keep a disk and a local network busy, at 256 KiB a chunk.
   static constexpr std::uint32_t window = 8;
@@ -54,6 +54,7 @@ class FileReceiver {
   void handle(Context& context, MoreToCopy more) const;
   void handle(Context& context, CopiesMade made);
   void handle(Context& context, FileKept kept);
+  void handle(Context& context, OffersExamined examined);
   void handle(Context& context, CancelTransfer cancel);
 
  private:
@@ -61,7 +62,8 @@ class FileReceiver {
 
   void ask_for_more(Context& context);
   void look_up_offers(Context& context);
-  void answer(Context& context);
+  void note_large_files(const FileChunk& chunk);
+  void answer(Context& context, AnswerOffers answers);
   void return_loan(Context& context);
   void finish(Context& context, WriteFinished finished);
   void end(Context& context);

@@ -27,7 +27,7 @@ void FileSender::handle(Context& context, AskForChunks ask) {
 void FileSender::handle(Context& context, AnswerOffers answer) {
   if (stage_ != Stage::offering || context.origin().as<FileReceiverProtocol>() != receiver_) return;
   stage_ = Stage::idle;
-  next_read_.answers = std::move(answer.answers);
+  next_read_ = {std::move(answer.answers), std::move(answer.start)};
   read_next(context);
 }
 

@@ -16,7 +16,8 @@ struct SenderSetup {
   Proxy<DiskProtocol> disk;
   /// On a submit host, where transfers take turns.
   std::optional<TransferTicket> ticket;
-  /// Large files are offered by their content first, in case the receiver has them in its cache.
+  /// Large files are offered first, in case the receiver has them in its cache or from a transfer that broke
+  /// off.
   bool offers_content = false;
 };
 

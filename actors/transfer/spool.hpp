@@ -18,6 +18,12 @@ struct Spool {
   [[nodiscard]] std::filesystem::path of(JobId job, std::int64_t checkpoint) const {
     return of(job) / std::to_string(checkpoint);
   }
+
+  /// Where the large outputs of an attempt are noted while they arrive: see `WritePlan::note`.
+  [[nodiscard]] std::string note_of(JobId job, AttemptNumber attempt) const {
+    return folder.native() + '/' + to_string(job) + '-' + std::to_string(attempt.value) + note_extension;
+  }
+  static constexpr const char* note_extension = ".outputs";
 };
 
 }  // namespace kettle

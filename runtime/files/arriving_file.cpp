@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -21,7 +22,9 @@ mode_t type_of(int folder, const std::string& name) {
   return ::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 ? status.st_mode & S_IFMT : 0;
 }
 
-std::string temporary_name(std::uint64_t number) { return fmt::format(".kettle-{:016x}", number); }
+std::string temporary_name(std::uint64_t number) {
+  return fmt::format("{}{:016x}", ArrivingFile::hidden_prefix, number);
+}
 
 std::uint64_t random_number() {
   std::random_device source;
@@ -31,18 +34,47 @@ std::uint64_t random_number() {
 }  // namespace
 
 Result<ArrivingFile> ArrivingFile::begin(const UserFiles& files, Place place, std::uint32_t mode) {
-  ArrivingFile file(std::move(place));
+  ArrivingFile file(std::move(place), mode);
   if (file.name_.find('\0') != std::string::npos) return fail(system_error(file.path(), EINVAL));
   if (file.name_.empty()) return fail(system_error(file.path(), EISDIR));
   if (auto opened = file.open(files); !opened) return fail(opened.error());
   // A file system that has no modes may refuse, and the file is good all the same.
-  if (file.is_new()) ::fchmod(file.file_.get(), mode & 0777U);
+  if (file.is_new()) ::fchmod(file.file_.get(), file.mode_);
   return file;
 }
+
+std::optional<ArrivingFile> ArrivingFile::resume(const UserFiles& files, Place place, std::uint32_t mode,
+                                                 const std::string& hidden, std::uint64_t size) {
+  ArrivingFile file(std::move(place), mode);
+  const int folder = file.place_.folder;
+  const bool is_partial = type_of(folder, hidden) != 0;
+  const std::string& name = is_partial ? hidden : file.name_;
+  if (type_of(folder, name) != S_IFREG) return std::nullopt;
+  auto opened =
+      files.open_in(folder, name.c_str(), (is_partial ? O_RDWR : O_RDONLY) | O_NOFOLLOW, file.path());
+  if (!opened) return std::nullopt;
+  // The write that broke off may still have chunks queued on another thread, even the file's last.
+  if (is_partial && (::flock(opened->get(), LOCK_EX | LOCK_NB) != 0 || type_of(folder, hidden) == 0))
+    return std::nullopt;
+  struct stat status {};
+  if (::fstat(opened->get(), &status) != 0 || status.st_uid != file.place_.owner_uid) return std::nullopt;
+  const auto found = static_cast<std::uint64_t>(status.st_size);
+  if (is_partial ? found > size : found != size) return std::nullopt;
+
+  file.file_ = std::move(*opened);
+  if (is_partial) {
+    file.method_ = Method::hidden;
+    file.unfinished_name_ = hidden;
+  }
+  return file;
+}
+
+std::string ArrivingFile::hidden_name() { return temporary_name(random_number()); }
 
 ArrivingFile::ArrivingFile(ArrivingFile&& other) noexcept
     : place_(std::move(other.place_)),
       name_(std::move(other.name_)),
+      mode_(other.mode_),
       method_(other.method_),
       file_(std::move(other.file_)),
       unfinished_name_(std::exchange(other.unfinished_name_, {})) {}
@@ -73,7 +105,7 @@ Result<> ArrivingFile::open(const UserFiles& files) {
   const int cause = errno;
   // The owner may write to the file, though not to its folder.
   if (cause == EACCES && existing == S_IFREG) return open_named(files, Method::through, name_);
-  if (cause == EOPNOTSUPP) return open_named(files, Method::renamed, temporary_name(random_number()));
+  if (cause == EOPNOTSUPP) return open_named(files, Method::renamed, hidden_name());
   return fail(system_error(path(), cause));
 }
 
@@ -100,6 +132,27 @@ Result<> ArrivingFile::check_replaceable() const {
 
 Result<> ArrivingFile::write(std::string_view bytes) { return write_all(file_.get(), bytes, path()); }
 
+Result<std::string> ArrivingFile::read(std::uint64_t offset, std::size_t count) {
+  auto bytes = read_at(file_.get(), offset, count, path());
+  if (bytes) ::lseek(file_.get(), static_cast<off_t>(offset + bytes->size()), SEEK_SET);
+  return bytes;
+}
+
+/// If this fails, the file still arrives, and only cannot be resumed.
+void ArrivingFile::hide_as(const std::string& hidden) {
+  ::flock(file_.get(), LOCK_EX | LOCK_NB);
+  ::fchmod(file_.get(), S_IRUSR | S_IWUSR);
+  const int folder = place_.folder;
+  if (method_ == Method::unnamed
+          ? platform::give_name(file_, folder, hidden.c_str())
+          : ::renameat(folder, unfinished_name_.c_str(), folder, hidden.c_str()) == 0) {
+    method_ = Method::hidden;
+    unfinished_name_ = hidden;
+  } else {
+    ::fchmod(file_.get(), mode_);
+  }
+}
+
 bool ArrivingFile::reflink(const Descriptor& from) { return is_new() && platform::reflink(from, file_); }
 
 Result<Descriptor> ArrivingFile::finish() {
@@ -110,8 +163,11 @@ Result<Descriptor> ArrivingFile::finish() {
   }
   Result<> named;
   if (method_ == Method::unnamed) named = name_unnamed();
-  if (method_ == Method::renamed) named = rename_into_place();
+  if (method_ == Method::hidden) ::fchmod(file_.get(), mode_);
+  if (method_ == Method::renamed || method_ == Method::hidden) named = rename_into_place();
   if (!named) return fail(named.error());
+  // The descriptor stays open until it is synced, and the owner's own programs may want the lock before that.
+  if (method_ == Method::hidden) ::flock(file_.get(), LOCK_UN);
   unfinished_name_.clear();
   return std::move(file_);
 }

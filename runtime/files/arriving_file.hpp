@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "runtime/files/user_files.hpp"
@@ -20,29 +21,47 @@ class ArrivingFile {
     bool appears_whole = false;
     /// The file at `path` stays, and is cut to length only at the end.
     bool written_over = false;
+    std::uint32_t owner_uid = 0;
   };
 
   static Result<ArrivingFile> begin(const UserFiles& files, Place place, std::uint32_t mode);
+  /// Takes over the file that another hid as `hidden`, or else the one of that size which has reached
+  /// `place`. `read` must go through what is there before any `write`.
+  static std::optional<ArrivingFile> resume(const UserFiles& files, Place place, std::uint32_t mode,
+                                            const std::string& hidden, std::uint64_t size);
+  /// One that no other file has.
+  static std::string hidden_name();
+  static constexpr std::string_view hidden_prefix = ".kettle-";
+
   ArrivingFile(ArrivingFile&& other) noexcept;
   ArrivingFile& operator=(ArrivingFile&&) = delete;
   ~ArrivingFile();
 
   Result<> write(std::string_view bytes);
+  /// Fewer than `count` only at the end of what has arrived.
+  Result<std::string> read(std::uint64_t offset, std::size_t count);
+  /// Gives it a name beside its own, which only its owner can read, so that it can outlive this process.
+  void hide_as(const std::string& hidden);
   /// Instead of any `write`. False if the file system cannot.
   bool reflink(const Descriptor& from);
   /// Puts it under its name, in place of any file that is there.
   Result<Descriptor> finish();
-  /// For when the owner's rights cannot be had: dropping it then removes nothing.
+  /// Dropping it then removes nothing, and needs no rights.
   void leave_behind() { unfinished_name_.clear(); }
 
   [[nodiscard]] const std::string& path() const { return place_.path.native(); }
   /// Whether it is a file of the transfer's making, and not one that was written through.
   [[nodiscard]] bool is_new() const { return method_ != Method::through; }
+  [[nodiscard]] bool can_be_hidden() const {
+    return method_ == Method::unnamed || method_ == Method::renamed;
+  }
+  [[nodiscard]] bool is_hidden() const { return method_ == Method::hidden; }
 
  private:
-  enum class Method : std::uint8_t { through, in_place, unnamed, renamed };
+  enum class Method : std::uint8_t { through, in_place, unnamed, renamed, hidden };
 
-  explicit ArrivingFile(Place place) : place_(std::move(place)), name_(place_.path.filename()) {}
+  ArrivingFile(Place place, std::uint32_t mode)
+      : place_(std::move(place)), name_(place_.path.filename()), mode_(mode & 0777U) {}
 
   Result<> open(const UserFiles& files);
   Result<> open_named(const UserFiles& files, Method method, const std::string& name);
@@ -52,6 +71,7 @@ class ArrivingFile {
 
   Place place_;
   std::string name_;
+  std::uint32_t mode_;
   Method method_ = Method::through;
   Descriptor file_;
   /// The name to remove if the file is dropped.

@@ -25,6 +25,7 @@ void take_off(std::uint64_t& from, std::uint64_t amount) { from -= std::min(from
 CacheFiles::CacheFiles(UseCache request)
     : folder_(std::move(request.folder)),
       to_copy_(std::move(request.to_copy)),
+      to_resume_(std::move(request.to_resume)),
       needed_bytes_(request.offered_bytes) {
   for (const CachedFile& file : request.to_keep) to_keep_[file.offer.name] = file;
   // In case the folder itself has been cleared away.
@@ -53,6 +54,7 @@ std::uint64_t CacheFiles::cached_bytes() const {
 void CacheFiles::give_way() const {
   std::set<fs::path> wanted;
   for (const CachedFile& file : to_copy_) wanted.insert(file.path);
+  if (to_resume_) wanted.insert(to_resume_->path);
   for (const bool spare_wanted : {true, false}) {
     std::error_code failure;
     for (fs::directory_iterator file(folder_, failure), end; file != end; file.increment(failure)) {
@@ -63,7 +65,8 @@ void CacheFiles::give_way() const {
 }
 
 std::optional<CopiesMade> CacheFiles::copy_some(FileWriter& writer) {
-  for (std::uint64_t budget = max_copied_in_a_step; next_copy_ < to_copy_.size(); ++next_copy_) {
+  std::uint64_t budget = max_copied_in_a_step;
+  for (; next_copy_ < to_copy_.size(); ++next_copy_) {
     if (budget == 0 || writer.has_given_up()) return std::nullopt;
     const CachedFile& file = to_copy_[next_copy_];
     if (!source_)
@@ -78,7 +81,24 @@ std::optional<CopiesMade> CacheFiles::copy_some(FileWriter& writer) {
     source_ = {};
     take_off(budget, cost_of_a_file);
   }
+  if (to_resume_ && !copy_start(writer, budget)) return std::nullopt;
   return std::move(made_);
+}
+
+bool CacheFiles::copy_start(FileWriter& writer, std::uint64_t budget) {
+  if (!source_)
+    source_ = Descriptor{::open(to_resume_->path.c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
+  const auto copied =
+      source_ ? writer.copy_start(to_resume_->offer, source_, budget) : FileWriter::Copy::source_damaged;
+  if (copied == FileWriter::Copy::unfinished) return false;
+  if (copied == FileWriter::Copy::over) made_.start = writer.start(to_resume_->index);
+  if (made_.start) {
+    take_off(needed_bytes_, made_.start->bytes);
+    ::lseek(source_.get(), static_cast<off_t>(made_.start->bytes), SEEK_SET);
+    keeping_ = Keeping{std::move(*to_resume_), std::move(source_), made_.start->bytes};
+  }
+  to_resume_.reset();
+  return true;
 }
 
 std::vector<FileKept> CacheFiles::keep(const FileChunk& chunk) {
@@ -94,6 +114,7 @@ std::vector<FileKept> CacheFiles::keep(const FileChunk& chunk) {
       keeping_.reset();
     } else if (piece->digest) {
       kept.push_back({keeping_->file.index, piece->digest->data});
+      to_keep_.erase(piece->name);
       keeping_.reset();
     }
   }
@@ -104,8 +125,8 @@ void CacheFiles::begin_keeping(const std::string& name) {
   keeping_.reset();
   auto file = to_keep_.extract(name);
   if (!file) return;
-  Descriptor made{
-      ::open(file.mapped().path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR)};
+  Descriptor made{::open(file.mapped().path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC,
+                         S_IRUSR | S_IWUSR)};
   if (made) keeping_ = Keeping{std::move(file.mapped()), std::move(made)};
 }
 

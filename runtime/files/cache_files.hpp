@@ -28,12 +28,15 @@ class CacheFiles {
   void give_way() const;
   [[nodiscard]] std::uint64_t free_bytes() const;
   [[nodiscard]] std::uint64_t cached_bytes() const;
+  /// False while there is more of it to copy.
+  bool copy_start(FileWriter& writer, std::uint64_t budget);
   void begin_keeping(const std::string& name);
   [[nodiscard]] bool keep_piece(const FilePiece& piece);
 
   std::filesystem::path folder_;
   std::vector<CachedFile> to_copy_;
   std::size_t next_copy_ = 0;
+  std::optional<CachedFile> to_resume_;
   Descriptor source_;
   CopiesMade made_;
 

@@ -22,6 +22,8 @@ struct UseCache {
   std::vector<CachedFile> to_keep;
   /// Of all the offers. The cache gives way if that is what it takes to make room for them.
   std::uint64_t offered_bytes = 0;
+  /// One of `to_keep` that broke off before. What the cache has of it is copied last, and left open.
+  std::optional<CachedFile> to_resume;
 };
 
 struct MoreToCopy {};
@@ -32,6 +34,7 @@ struct CopyMore {};
 struct CopiesMade {
   /// The indexes of those that were missing from the cache, or not as they were put there.
   std::vector<std::size_t> damaged;
+  std::optional<FileStart> start;
 };
 
 /// Comes before the reply to the `WriteChunk` that had its last piece.

@@ -63,10 +63,20 @@ void Disk::finish_write(Context& context, FileWriter& writer) {
                   SyncFiles{std::make_shared<const SyncSet>(std::move(unsynced)), std::move(finished)});
 }
 
-void Disk::handle(Context& context, CloseFiles /*request*/) {
+void Disk::handle(Context& context, const ExamineOffers& request) {
+  const auto writer = writers_.find(context.origin().sender);
+  if (writer != writers_.end()) context.reply(OffersExamined{writer->second->examine(request.offers)});
+}
+
+void Disk::handle(Context& context, CloseFiles request) {
   readers_.erase(context.origin().sender);
-  writers_.erase(context.origin().sender);
+  if (const auto writer = writers_.extract(context.origin().sender); writer && request.broke_off)
+    writer.mapped()->break_off();
   cache_files_.erase(context.origin().sender);
+}
+
+void Disk::handle(Context& /*context*/, const DropPartialOutputs& request) {
+  drop_partial_outputs(request.note);
 }
 
 void Disk::handle(Context& context, const ReadTail& request) {

@@ -31,7 +31,9 @@ class Disk {
   void handle(Context& context, const ReadChunk& request);
   void handle(Context& context, const BeginWrite& request);
   void handle(Context& context, const WriteChunk& request);
+  void handle(Context& context, const ExamineOffers& request);
   void handle(Context& context, CloseFiles request);
+  static void handle(Context& context, const DropPartialOutputs& request);
   static void handle(Context& context, const ReadTail& request);
   static void handle(Context& context, const StampFiles& request);
   static void handle(Context& context, const WriteAt& request);

@@ -58,7 +58,7 @@ FileChunk FileReader::next_chunk(const ReadChunk& request, UnixSeconds now) {
   const auto files = UserFiles::of(plan_.owner);
   if (!files) return {{}, true, failure_.value_or(files.error())};
   now_ = now;
-  offers_.take_answers(request.answers);
+  offers_.take_answers(request.answers, request.start);
 
   for (chunk_bytes_ = hashed_bytes_ = 0; !is_chunk_ready();) {
     const auto more = step(*files);
@@ -80,7 +80,7 @@ Result<bool> FileReader::step(const UserFiles& files) {
       folders_.empty() && next_source_ == plan_.sources.size() && !plan_.changed && !changed_;
   Result<> done;
   if (file_) {
-    done = file_->only_hashed ? hash_piece() : read_piece();
+    done = file_->only_hashed ? hash_piece() : file_->start ? compare_piece() : read_piece();
   } else if (offers_.has_work()) {
     done = open_answered(files);
   } else if (offers_.are_due(found_all)) {
@@ -115,6 +115,20 @@ Result<> FileReader::hash_piece() {
   OfferedFile hashed{{file_->name, file_->mode, file_->size}, file_->path};
   hashed.offer.digest = Bytes{finish_file()};
   offers_.add(std::move(hashed));
+  return {};
+}
+
+Result<> FileReader::compare_piece() {
+  const std::uint64_t end = file_->start->bytes;
+  const auto bytes = read_and_hash(std::min<std::uint64_t>(end - file_->offset, chunk_bytes));
+  if (!bytes) return fail(bytes.error());
+  hashed_bytes_ += bytes->size();
+  if (file_->offset < std::min(end, file_->size)) return {};
+  if (file_->offset < end || file_->start->digest.data != digest_.value()) {
+    file_->offset = 0;
+    digest_.restart();
+  }
+  file_->start.reset();
   return {};
 }
 
@@ -158,6 +172,7 @@ Result<> FileReader::open_answered(const UserFiles& files) {
   if (auto begun = begin(std::move(*opened), offered.path, offered.offer.name, false); !begun) return begun;
   file_->mode = offered.offer.mode;
   file_->only_hashed = answer == OfferAnswer::hash;
+  if (file_->size == offered.offer.size) file_->start = offered.start;
   const auto version = version_of(file_->descriptor);
   if (version && version->is_settled(now_) && version->size > 0) file_->version = version;
   return {};

@@ -33,6 +33,8 @@ class FileReader {
     /// Set if its digest will be worth remembering.
     std::optional<FileVersion> version;
     bool only_hashed = false;
+    /// Set until it has been compared with the start that the receiver has.
+    std::optional<FileStart> start;
   };
 
   struct OpenFolder {
@@ -45,6 +47,7 @@ class FileReader {
   Result<bool> step(const UserFiles& files);
   Result<> read_piece();
   Result<> hash_piece();
+  Result<> compare_piece();
   Result<> open_answered(const UserFiles& files);
   Result<> open_next_source(const UserFiles& files);
   Result<> open_next_in_folder(const UserFiles& files);

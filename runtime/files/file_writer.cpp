@@ -48,11 +48,13 @@ FileWriter::FileWriter(const WritePlan& plan, UnixSeconds now)
       destinations_(plan),
       durable_(plan.durable),
       accepts_links_(plan.accepts_links),
-      modified_at_(now - backdating) {
+      modified_at_(now - backdating),
+      partials_(plan.note, plan.owner) {
   if (plan.makes_folder) own_folder_ = plan.folder;
 }
 
 FileWriter::~FileWriter() {
+  partials_.drop();
   if (!file_) return;
   const auto files = UserFiles::of(owner_);
   if (!files) file_->leave_behind();
@@ -60,6 +62,11 @@ FileWriter::~FileWriter() {
 }
 
 void FileWriter::write(const FileChunk& chunk) {
+  write_entries(chunk);
+  hide_if_large();
+}
+
+void FileWriter::write_entries(const FileChunk& chunk) {
   const auto files = UserFiles::of(owner_);
   if (!files) return note(files.error());
   if (own_folder_ && !std::exchange(has_begun_, true)) {
@@ -109,6 +116,7 @@ Result<> FileWriter::add(const UserFiles& files, const FilePiece& piece) {
     constexpr std::size_t shown_bytes = 256;
     return fail(damaged(piece.name.substr(0, shown_bytes), "its pieces arrived out of order"));
   }
+  is_only_a_start_ = false;
   if (auto written = file_->write(piece.bytes.data); !written) return written;
   digest_.add(piece.bytes.data);
   offset_ += piece.bytes.data.size();
@@ -173,7 +181,14 @@ Result<FileWriter::Copy> FileWriter::copy_part(const UserFiles& files, const Fil
 }
 
 Result<> FileWriter::begin_file(const UserFiles& files, const FilePiece& piece) {
-  const auto found = destinations_.of_file(piece.name);
+  return enter_place_of(files, piece.name)
+      .and_then(
+          [&](ArrivingFile::Place place) { return ArrivingFile::begin(files, std::move(place), piece.mode); })
+      .map([&](ArrivingFile file) { take_up(std::move(file), piece.name); });
+}
+
+Result<ArrivingFile::Place> FileWriter::enter_place_of(const UserFiles& files, const std::string& name) {
+  const auto found = destinations_.of_file(name);
   if (!found) return fail(found.error());
   const bool placed = found->below.empty();
   const std::filesystem::path path = placed ? found->base : found->base / found->below;
@@ -181,20 +196,20 @@ Result<> FileWriter::begin_file(const UserFiles& files, const FilePiece& piece) 
                                     : Destination{found->base, found->below.parent_path()};
   if (auto entered = enter(files, folder, 0777); !entered) {
     entered.error().message.insert(0, path.native() + ": ");
-    return entered;
+    return fail(entered.error());
   }
-
-  auto begun = ArrivingFile::begin(
-      files, {folder_->descriptor.get(), path, placed, durable_, found->in_place}, piece.mode);
-  if (!begun) return fail(begun.error());
-  file_.emplace(std::move(*begun));
   // Nothing has synced a stream's name yet.
   if (durable_ && found->in_place) folder_->changed = true;
-  file_name_ = piece.name;
-  file_is_at_top_ = !placed && piece.name.find('/') == std::string::npos;
+  file_is_at_top_ = !placed && name.find('/') == std::string::npos;
+  return ArrivingFile::Place{folder_->descriptor.get(), path, placed, durable_, found->in_place, owner_.uid};
+}
+
+void FileWriter::take_up(ArrivingFile file, const std::string& name) {
+  file_.emplace(std::move(file));
+  file_name_ = name;
+  is_noted_ = is_only_a_start_ = false;
   offset_ = 0;
   digest_.restart();
-  return {};
 }
 
 Result<> FileWriter::finish_file() {
@@ -218,7 +233,8 @@ Result<> FileWriter::finish_file() {
 }
 
 void FileWriter::drop_file() {
-  if (file_ && !cut_short_) cut_short_ = damaged(file_->path(), "only part of it arrived");
+  if (file_ && !is_only_a_start_ && !cut_short_)
+    cut_short_ = damaged(file_->path(), "only part of it arrived");
   file_.reset();
 }
 

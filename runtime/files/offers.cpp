@@ -47,12 +47,14 @@ std::vector<FileOffer> Offers::make() {
   return offers;
 }
 
-void Offers::take_answers(std::span<const OfferAnswer> answers) {
+void Offers::take_answers(std::span<const OfferAnswer> answers, const std::optional<FileStart>& start) {
   if (!std::exchange(awaits_answers_, false)) return;
   gathering_ = true;
   std::size_t index = 0;
   for (auto& [name, file] : std::exchange(undecided_, {})) {
-    OfferAnswer answer = index < answers.size() ? answers[index++] : OfferAnswer::send;
+    OfferAnswer answer = index < answers.size() ? answers[index] : OfferAnswer::send;
+    if (answer == OfferAnswer::send && start && start->index == index) file.start = start;
+    ++index;
     // Another transfer may have read it meanwhile.
     if (answer == OfferAnswer::hash &&
         (file.offer.digest || (file.version && recall_digest(*file.version)))) {
@@ -61,6 +63,8 @@ void Offers::take_answers(std::span<const OfferAnswer> answers) {
     if (answer == OfferAnswer::later || answer == OfferAnswer::hash) gathering_ = false;
     if (answer == OfferAnswer::later) {
       undecided_[name] = std::move(file);
+    } else if (file.start) {
+      work_.emplace_front(std::move(file), answer);
     } else if (answer != OfferAnswer::have) {
       work_.emplace_back(std::move(file), answer);
     }

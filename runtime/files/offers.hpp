@@ -14,6 +14,8 @@ struct OfferedFile {
   std::string path;
   /// As it was when it was found.
   std::optional<FileVersion> version;
+  /// What the receiver says that it has of it.
+  std::optional<FileStart> start;
 };
 
 /// The batch of files that a reader is offering. It is seen through before another is gathered.
@@ -28,7 +30,7 @@ class Offers {
   [[nodiscard]] bool are_due(bool found_all) const;
   std::vector<FileOffer> make();
   /// Does nothing unless offers have been made. One with no answer is to be sent.
-  void take_answers(std::span<const OfferAnswer> answers);
+  void take_answers(std::span<const OfferAnswer> answers, const std::optional<FileStart>& start);
 
   [[nodiscard]] bool has_work() const { return !work_.empty(); }
   /// A file to send, or to hash and then `add` again.

@@ -95,6 +95,7 @@ struct BeginRead {
 struct ReadChunk {
   /// To the offers of the chunk before.
   std::vector<OfferAnswer> answers;
+  std::optional<FileStart> start;
 };
 
 /// Sends the entry called `name`, with all below it, to a path that the job's owner chose. A file keeps
@@ -131,6 +132,9 @@ struct WritePlan {
   bool makes_folder = false;
   /// For inputs. Nothing is ever written through one.
   bool accepts_links = false;
+  /// For outputs that may be offered again: a file of the node's own, in which to note the large ones as they
+  /// arrive. A later write with the same note can go on from them.
+  std::string note;
 };
 
 struct BeginWrite {
@@ -153,8 +157,26 @@ struct WriteChunk {
   FileChunk chunk;
 };
 
+struct OffersExamined {
+  /// Absent while there is more to do, which an empty `ExamineOffers` asks for.
+  std::optional<AnswerOffers> answer;
+};
+
+/// Looks in the note of the sender's open write for what has arrived before. Reply: `OffersExamined`.
+struct ExamineOffers {
+  std::vector<FileOffer> offers;
+};
+
 /// Drops the sender's open read or write, and any file that is half written.
-struct CloseFiles {};
+struct CloseFiles {
+  /// Then a file that is in the write's note stays.
+  bool broke_off = false;
+};
+
+/// No write will go on from this note, so it goes, with the half-written files in it. It need not exist.
+struct DropPartialOutputs {
+  std::string note;
+};
 
 /// Reply: `TailData`, or `Error`.
 struct ReadTail {
@@ -188,8 +210,9 @@ struct WriteAt {
 };
 
 using DiskProtocol =
-    Protocol<ActorKind::disk, FromThisNode<MakeSandbox, RemoveSandbox, BeginRead, ReadChunk, BeginWrite,
-                                           WriteChunk, CloseFiles, ReadTail, StampFiles, WriteAt>>;
+    Protocol<ActorKind::disk,
+             FromThisNode<MakeSandbox, RemoveSandbox, BeginRead, ReadChunk, BeginWrite, WriteChunk,
+                          ExamineOffers, CloseFiles, DropPartialOutputs, ReadTail, StampFiles, WriteAt>>;
 
 /// So that one slow file does not hold up all the others.
 inline constexpr std::uint64_t disk_threads = 4;

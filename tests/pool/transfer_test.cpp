@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/pool/fixture.hpp"
+#include "tests/pool/relay.hpp"
 #include "tests/runtime/files/conditions.hpp"
 
 namespace kettle::testing {
@@ -13,35 +13,6 @@ using ::testing::HasSubstr;
 using ::testing::Lt;
 
 constexpr std::uint64_t megabyte = 1 << 20;
-
-/// Prints its port, passes connections on to the port in the file `target`, and keeps in the file `count`
-/// how many bytes have come back from there.
-constexpr const char* relay_program = R"(
-import os, socket, threading
-
-total = 0
-lock = threading.Lock()
-count = os.open("count", os.O_WRONLY | os.O_CREAT, 0o644)
-
-def pump(source: socket.socket, sink: socket.socket, counted: bool) -> None:
-    global total
-    while data := source.recv(1 << 18):
-        if counted:
-            with lock:
-                total += len(data)
-                os.pwrite(count, b"%20d" % total, 0)
-        sink.sendall(data)
-    sink.shutdown(socket.SHUT_WR)
-
-listener = socket.create_server(("127.0.0.1", 0))
-print(listener.getsockname()[1], flush=True)
-while True:
-    near = listener.accept()[0]
-    far = socket.create_connection(("127.0.0.1", int(open("target").read())))
-    for ends in ((near, far, False), (far, near, True)):
-        ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        threading.Thread(target=pump, args=ends).start()
-)";
 
 class JoinedTransfers : public ::testing::Test {
  protected:
@@ -75,22 +46,116 @@ class JoinedTransfers : public ::testing::Test {
   Node worker{work};
 };
 
-TEST_F(JoinedTransfers, FortyJobsWithOneInputSendItOnceAndTheNextSeesAnEdit) {
-  work.write("relay.py", relay_program);
-  const Command relay = submit.start("exec python3 relay.py");
-  ASSERT_TRUE(eventually([&] { return relay.out().ends_with('\n'); })) << relay.err();
-  work.write("submit.toml",
-             "listen = '127.0.0.1:0'\npublic_address = '127.0.0.1:" + lines_of(relay.out()).at(0) + "'\n");
-  submit.up("--config submit.toml --cpus 0");
-  std::filesystem::copy_file(submit.home().chosen_port(), work / "target");
-  join("[execute]\ninput_cache = '1G'\n");
+class RelayedTransfers : public JoinedTransfers {
+ protected:
+  static constexpr std::uint64_t size = 32 * megabyte;
+  /// For what was on its way when a link broke, and for the nodes' own talk.
+  static constexpr std::uint64_t slack = 4 * megabyte;
+
+  void SetUp() override {
+    work.write("submit.toml", "listen = '127.0.0.1:0'\n" + relay.setting());
+    start_submit();
+    relay.connect();
+    join("[execute]\ninput_cache = '1G'\n");
+  }
+
+  void start_submit() const { submit.up("--config submit.toml --cpus 0"); }
+
+  void await_stall(std::uint64_t total) const {
+    if (!eventually([&] { return relay.bytes() >= total; })) throw std::runtime_error("too little was sent");
+  }
+
+  /// Runs a job that returns `a` and `b` with their checksums, and stalls it half way through the second.
+  void stall_in_outputs() const {
+    relay.stall_at(size * 3 / 2);
+    queue(
+        "echo ran; mkdir made; for f in a b; do head -c 32M /dev/urandom >made/$f; done; chmod 754 made/*; "
+        "cksum made/*",
+        "output = out\ntransfer_output_files = made\nqueue");
+    await_stall(size * 3 / 2);
+    submit.await("find made -name '.kettle-*' -size +12M -printf %m", "600");
+    EXPECT_EQ(count_of("\n", submit.must("ls made")), 1U);
+  }
+
+  void expect_outputs_sent_once() const {
+    submit.await("kettle history -af ExitCode NumJobStarts", "0 1\n");
+    EXPECT_EQ(work.read("out"), "ran\n" + submit.must("cksum made/*"));
+    EXPECT_EQ(submit.must("stat -c %a made/*"), "754\n754\n");
+    EXPECT_LT(relay.bytes(), 2 * size + slack);
+    await_no_leftovers();
+  }
+
+  void await_no_leftovers() const {
+    submit.await(R"(find . -name '.kettle-*' && ls -A "$KETTLE_HOME/spool")", "");
+  }
+
+  Relay relay{submit};
+};
+
+TEST_F(RelayedTransfers, AnInputGoesOnFromWhereItsLinkWasCut) {
+  submit.must("head -c 32M /dev/urandom >a && head -c 33M /dev/urandom >b");
+  relay.stall_at(size * 3 / 2);
+  queue("cksum a b", "transfer_input_files = a, b\noutput = out\nqueue");
+  await_stall(size * 3 / 2);
+  relay.cut();
+  submit.await("kettle history -af ExitCode", "0\n");
+  EXPECT_EQ(work.read("out"), submit.must("cksum a b"));
+  EXPECT_LT(relay.bytes(), 2 * size + megabyte + slack);
+}
+
+TEST_F(RelayedTransfers, AnInputThatChangedWhileItsLinkWasCutArrivesAsItNowIs) {
+  submit.must("head -c 32M /dev/urandom >input");
+  relay.stall_at(size / 2);
+  queue("cksum input", "transfer_input_files = input\noutput = out\nqueue");
+  await_stall(size / 2);
+  submit.must("touch -r input time && printf edited | dd of=input conv=notrunc && touch -r time input");
+  relay.cut();
+  submit.await("kettle history -af ExitCode", "0\n");
+  EXPECT_EQ(work.read("out"), submit.must("cksum input"));
+}
+
+TEST_F(RelayedTransfers, OutputsGoOnFromWhereTheirLinkWasCut) {
+  stall_in_outputs();
+  relay.cut();
+  expect_outputs_sent_once();
+}
+
+TEST_F(RelayedTransfers, OutputsGoOnFromWhereTheirSubmitHostWasKilled) {
+  stall_in_outputs();
+  submit.kill();
+  relay.cut();
+  start_submit();
+  expect_outputs_sent_once();
+}
+
+TEST_F(RelayedTransfers, HalfAnOutputGoesWhenItsJobIsRemovedEvenAcrossARestart) {
+  stall_in_outputs();
+  submit.kill();
+  start_submit();
+  submit.must("kettle rm 1");
+  relay.cut();
+  await_no_leftovers();
+  EXPECT_EQ(count_of("\n", submit.must("ls made")), 1U);
+}
+
+TEST_F(RelayedTransfers, HalfAnOutputGoesWhenItsJobIsRunAgain) {
+  stall_in_outputs();
+  worker.kill();
+  relay.cut();
+  worker.up("--config worker.toml --cpus 4 --memory 4096");
+  submit.await("kettle history -af ExitCode NumJobStarts", "0 2\n");
+  EXPECT_EQ(work.read("out"), "ran\n" + submit.must("cksum made/*"));
+  await_no_leftovers();
+}
+
+TEST_F(RelayedTransfers, FortyJobsWithOneInputSendItOnceAndTheNextSeesAnEdit) {
   const auto run = [&](int jobs) {
     queue("cksum input",
           "transfer_input_files = input\noutput = out.$(Process)\nqueue " + std::to_string(jobs));
     submit.must("kettle wait job.log");
     const std::string sum = submit.must("cksum input");
     for (int proc = 0; proc < jobs; ++proc) EXPECT_EQ(work.read("out." + std::to_string(proc)), sum) << proc;
-    return std::stoull(work.read("count")) / megabyte;
+    return relay.bytes() / megabyte;
   };
 
   submit.must("head -c 64M /dev/urandom >input");
@@ -141,12 +206,12 @@ TEST_F(JoinedTransfers, ACheckpointThatWouldFillTheSpoolHoldsTheJobAndIsRemoved)
   submit.await("find spool -type f", "");
 }
 
-TEST_F(JoinedTransfers, AFullDiskOnTheWorkerHoldsThatJobAlone) {
+TEST_F(JoinedTransfers, InputsThatExceedTheRequestAndFillTheWorkersDiskHoldThatJobAlone) {
   const SmallDisk disk(work / "scratch", 8 * megabyte);
   if (!disk) GTEST_SKIP() << "needs the right to mount";
   submit.must("chmod 711 . && head -c 20M /dev/zero >input");
   start("", "[execute]\nscratch = 'scratch'\ndisk = '1G'\n");
-  queue("", "transfer_input_files = input\nqueue");
+  queue("", "transfer_input_files = input\nrequest_disk = 4M\nqueue");
   EXPECT_THAT(hold(), ::testing::MatchesRegex("13 28 /.*/input: No space left .*input on ash.*"));
   submit.must("head -c 3M /dev/zero >input && kettle release 1 && kettle wait job.log");
 }

@@ -204,6 +204,21 @@ TEST_F(CachedInputs, TheLeastRecentlyUsedGoesFirstAndWhatIsTooLargeIsJustSent) {
   EXPECT_EQ(sent_for(begin({"a", "b", "c"}), "c"), megabyte);
 }
 
+TEST_F(CachedInputs, ALoweredBoundTakesEffectAtOnceAndForFilesOnLoanWhenTheyComeBack) {
+  start(100 * megabyte);
+  make("idle", megabyte);
+  make("lent", 8 * megabyte);
+  sent_for("idle");
+  Transfer& transfer = begin({"lent"});
+  run_until([&] { return transfer.bytes > 0; });
+  resize_cache(2 * megabyte);
+  EXPECT_EQ(sent_for("idle"), megabyte);
+  sent_for(transfer, "lent");
+  for (const fs::path& file : cached()) EXPECT_EQ(fs::file_size(file), megabyte);
+  resize_cache(0);
+  EXPECT_TRUE(cached().empty());
+}
+
 TEST_F(CachedInputs, WithNoCacheEverythingIsSent) {
   start(0);
   make("input", megabyte);

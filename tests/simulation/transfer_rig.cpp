@@ -60,15 +60,17 @@ void TransferRig::start(std::uint64_t cache_bytes, TransferQueueSetup queue) {
 TransferRig::Transfer& TransferRig::begin(const std::vector<std::string>& names, const Options& options) {
   const auto number = static_cast<Proc>(transfers_.size());
   const Address parent{ActorKind::job, {}, {number}};
-  Transfer& transfer = transfers_.emplace_back(Transfer{folder / "worker" / std::to_string(number)});
+  Transfer& transfer = transfers_.emplace_back(
+      Transfer{options.has_note ? folder / "home" : folder / "worker" / std::to_string(number)});
   std::filesystem::create_directory(transfer.folder);
 
   const Account account = testing::own_account();
-  SenderSetup sending{{account}, {}, disk_for(parent), {}, options.cached};
+  SenderSetup sending{{account}, {}, disk_for(parent), {}, options.cached || options.has_note};
   for (const std::filesystem::path name : names)
     sending.plan.sources.push_back({folder / name, name.filename()});
   ReceiverSetup receiving{
       {account, transfer.folder, {}, {.any = true}, options.is_output}, {}, parent, disk_for(parent)};
+  if (options.has_note) receiving.plan.note = folder / "note";
   if (options.cached) receiving.cache_owner = CacheOwner{{"submit"}, options.uid};
   (options.is_output ? receiving.ticket : sending.ticket) =
       TransferTicket{options.owner, {{1}, number}, parent};
@@ -82,9 +84,13 @@ TransferRig::Transfer& TransferRig::begin(const std::vector<std::string>& names,
   return transfer;
 }
 
-void TransferRig::cancel(const Transfer& transfer) {
-  process_->post({transfer.receiver.address(), {}, CancelTransfer{}});
-  process_->post({transfer.sender.address(), {}, CancelTransfer{}});
+void TransferRig::cancel(const Transfer& transfer, CancelTransfer how) {
+  process_->post({transfer.receiver.address(), {}, how});
+  process_->post({transfer.sender.address(), {}, how});
+}
+
+void TransferRig::resize_cache(std::uint64_t bytes) {
+  process_->post({{ActorKind::input_cache}, {}, ReconfigureCache{bytes}});
 }
 
 std::vector<CountedLimit> TransferRig::explain(std::optional<JobId> job) {

@@ -34,6 +34,8 @@ class TransferRig {
     bool cached = true;
     /// Then the receiver is the one that queues.
     bool is_output = false;
+    /// Then it goes to the folder "home", and can go on from another such.
+    bool has_note = false;
   };
 
   /// The cache and the transfers' folders go in "worker".
@@ -44,7 +46,8 @@ class TransferRig {
   void start(std::uint64_t cache_bytes, TransferQueueSetup queue = {32});
   Transfer& begin(const std::vector<std::string>& names, const Options& options);
   Transfer& begin(const std::vector<std::string>& names) { return begin(names, {}); }
-  void cancel(const Transfer& transfer);
+  void cancel(const Transfer& transfer, CancelTransfer how = {});
+  void resize_cache(std::uint64_t bytes);
   std::vector<CountedLimit> explain(std::optional<JobId> job);
 
   /// These throw if it does not come about in a simulated hour.
