@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "runtime/store/history.hpp"
@@ -13,21 +14,31 @@ namespace {
 // A page of events is a few milliseconds of work.
 constexpr std::size_t events_scanned_per_page = 20'000;
 constexpr std::size_t event_bytes_per_page = std::size_t{256} << 10U;
+/// Twice what a user's links can have open. Only requests whose links have closed can pass it.
+constexpr std::size_t longest_line = 16'384;
 
 template <class Read>
-void answer(Context& context, Database& database, Read read) {
+void answer(Context& context, const Origin& asker, Database& database, Read read) {
   auto reply = guarded(database.file(), [&] {
     const Transaction snapshot(database, Database::Access::read);
     return read();
   });
   if (reply) {
-    context.reply(std::move(*reply));
+    context.reply_to(asker, std::move(*reply));
   } else {
-    context.reply(std::move(reply.error()));
+    context.reply_to(asker, std::move(reply.error()));
   }
 }
 
-Result<EventPage> read_events(Database& database, const ReadEvents& request) {
+/// A job's notes are its own output, as private as the log that they were written for.
+void hide_from(const Principal& asker, JobEvent& event, Database& database) {
+  auto* note = std::get_if<JobNoted>(&event.detail);
+  if (note == nullptr || has_any(asker.roles, Roles::admin)) return;
+  Rows row = database.query("SELECT owner FROM clusters WHERE id = ?", event.jobs.cluster.value);
+  if (!row.next() || row.bytes(0) != asker.account.name) note->text.clear();
+}
+
+Result<EventPage> read_events(Database& database, const Principal& asker, const ReadEvents& request) {
   const std::uint64_t dropped = database.integer("SELECT dropped_through FROM progress");
   if (request.after.value < dropped) {
     return fail(ErrorCode::not_found, fmt::format("the events up to number {} are no longer kept", dropped));
@@ -41,7 +52,7 @@ Result<EventPage> read_events(Database& database, const ReadEvents& request) {
     page.through.value = rows.integer(0);
     if (request.cluster && request.cluster->value != rows.integer(1)) continue;
     bytes += rows.bytes(2).size();
-    page.events.push_back(from_blob<JobEvent>(rows.bytes(2)));
+    hide_from(asker, page.events.emplace_back(from_blob<JobEvent>(rows.bytes(2))), database);
   }
   return page;
 }
@@ -57,21 +68,48 @@ Result<TokenLookedUp> look_up(Database& database, const LookUpToken& request) {
 
 }  // namespace
 
-void Archive::handle(Context& context, const QueryHistory& query) {
-  answer(context, database_, [&]() -> Result<HistoryPage> {
+void Archive::enqueue(Context& context, Request request) {
+  const std::string& user = context.principal().account.name;
+  auto line = std::ranges::find_if(lines_, [&](const Line& each) {
+    return each.user == user && each.waiting.front().second.index() == request.index();
+  });
+  if (line == lines_.end()) line = lines_.insert(lines_.end(), Line{user});
+  if (line->waiting.size() == longest_line)
+    return context.reply(Error{ErrorCode::limit_exceeded, "too many of your requests are waiting"});
+  line->waiting.emplace_back(context.origin(), std::move(request));
+  context.wake_soon();
+}
+
+void Archive::wake(Context& context) {
+  if (lines_.empty()) return;
+  auto& waiting = lines_.front().waiting;
+  const std::pair<Origin, Request> next = std::move(waiting.front());
+  waiting.pop_front();
+  waiting.empty() ? lines_.pop_front() : lines_.splice(lines_.end(), lines_, lines_.begin());
+  if (!lines_.empty()) context.wake_soon();
+  try {
+    std::visit([&](const auto& request) { serve(context, next.first, request); }, next.second);
+  } catch (const std::exception& problem) {
+    // The shell cannot tell that this was a user's request, and would end the node.
+    context.reply_to(next.first, Error{ErrorCode::internal, problem.what()});
+  }
+}
+
+void Archive::serve(Context& context, const Origin& asker, const QueryHistory& query) {
+  answer(context, asker, database_, [&]() -> Result<HistoryPage> {
     const auto filter =
-        JobFilter::make(query.selection, query.attributes, context.principal(), context.now().wall);
+        JobFilter::make(query.selection, query.attributes, *asker.principal, context.now().wall);
     if (!filter) return fail(filter.error());
     return read_history(database_, clusters_, *filter, query);
   });
 }
 
-void Archive::handle(Context& context, const ReadEvents& request) {
-  answer(context, database_, [&] { return read_events(database_, request); });
+void Archive::serve(Context& context, const Origin& asker, const ReadEvents& request) {
+  answer(context, asker, database_, [&] { return read_events(database_, *asker.principal, request); });
 }
 
 void Archive::handle(Context& context, const LookUpToken& request) {
-  answer(context, database_, [&] { return look_up(database_, request); });
+  answer(context, context.origin(), database_, [&] { return look_up(database_, request); });
 }
 
 }  // namespace kettle

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <deque>
+#include <list>
+#include <string>
 #include <utility>
+#include <variant>
 
 #include "runtime/actor/context.hpp"
 #include "runtime/store/cluster_cache.hpp"
@@ -9,18 +13,33 @@
 
 namespace kettle {
 
-/// Answers from what has been committed, so that no query holds up the store's writer.
+/// Answers from what has been committed, so that no query holds up the store's writer. Users take turns, and
+/// a submission's token goes ahead of them all.
 class Archive {
  public:
   using Protocol = ArchiveProtocol;
 
   explicit Archive(Database database) : database_(std::move(database)) {}
 
-  void handle(Context& context, const QueryHistory& query);
-  void handle(Context& context, const ReadEvents& request);
+  void handle(Context& context, QueryHistory query) { enqueue(context, std::move(query)); }
+  void handle(Context& context, ReadEvents request) { enqueue(context, request); }
   void handle(Context& context, const LookUpToken& request);
+  void wake(Context& context);
 
  private:
+  using Request = std::variant<QueryHistory, ReadEvents>;
+  /// One user's requests of one kind.
+  struct Line {
+    std::string user;
+    std::deque<std::pair<Origin, Request>> waiting;
+  };
+
+  void enqueue(Context& context, Request request);
+  void serve(Context& context, const Origin& asker, const QueryHistory& query);
+  void serve(Context& context, const Origin& asker, const ReadEvents& request);
+
+  /// None is empty, and the first is served next.
+  std::list<Line> lines_;
   Database database_;
   ClusterCache clusters_;
 };

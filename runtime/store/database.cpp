@@ -1,6 +1,8 @@
 #include "runtime/store/database.hpp"
 
+#include <fmt/core.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include <system_error>
 
@@ -21,6 +23,14 @@ void check(sqlite3* connection, int code) {
 }
 
 void check(sqlite3_stmt* statement, int code) { check(sqlite3_db_handle(statement), code); }
+
+/// Any other reader makes a log and its index where they are missing, and writes to the index.
+std::string uri_for_peeking(const std::filesystem::path& file) {
+  std::string uri = "file:";
+  for (const unsigned char byte : file.native()) uri += fmt::format("%{:02x}", byte);
+  const bool has_log = ::access((file.native() + "-wal").c_str(), F_OK) == 0;
+  return uri + (has_log ? "?vfs=unix-none" : "?immutable=1");
+}
 
 }  // namespace
 
@@ -58,10 +68,16 @@ void Database::Release::operator()(sqlite3_stmt* statement) const { sqlite3_fina
 Database::Database(const std::filesystem::path& file, Access access) : file_(file) {
   const int mode = access == Access::write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
   sqlite3* connection = nullptr;
-  const int code = sqlite3_open_v2(file.c_str(), &connection, mode | SQLITE_OPEN_NOMUTEX, nullptr);
+  const bool peeking = access == Access::peek;
+  const int code = sqlite3_open_v2((peeking ? uri_for_peeking(file) : file.native()).c_str(), &connection,
+                                   mode | SQLITE_OPEN_NOMUTEX | (peeking ? SQLITE_OPEN_URI : 0), nullptr);
   connection_.reset(connection);
   check(connection, code);
   sqlite3_busy_timeout(connection, busy_timeout_ms);
+  if (!peeking) return;
+  set_checkpoint_on_close(false);
+  // This keeps the log's index in memory.
+  run_script("PRAGMA locking_mode = EXCLUSIVE");
 }
 
 void Database::run_script(const std::string& sql) {

@@ -48,7 +48,8 @@ class Rows {
 /// One connection, for one thread at a time.
 class Database {
  public:
-  enum class Access : std::uint8_t { read, write };
+  /// `peek` reads with no locks, and so leaves no trace in or beside the file.
+  enum class Access : std::uint8_t { read, write, peek };
 
   /// The file must exist.
   Database(const std::filesystem::path& file, Access access);

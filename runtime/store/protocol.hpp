@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "config/submit/cluster.hpp"
+#include "messages/reconfiguration.hpp"
 #include "messages/scheduler_requests.hpp"
+#include "runtime/store/membership.hpp"
 
 namespace kettle {
 
@@ -25,9 +27,16 @@ struct StoredJobs {
   std::optional<NodeName> attempt_on;
   /// How long it may outlive contact with this node, whatever the configuration has since become.
   std::uint32_t lease_ms = 0;
+  /// The job was held or removed since that attempt was reserved, so its result is not wanted.
+  bool attempt_abandoned = false;
+  /// Set if that attempt has its slot only because it is a short job.
+  std::optional<std::int64_t> longest_run_seconds;
+  /// The machines that have gone down under it since it last got anywhere.
+  std::vector<NodeName> machines_lost;
   /// These are the rest of a cluster, which `max_materialize` or `max_idle` has yet to let in.
   bool unmaterialized = false;
-  KETTLE_FIELDS(changes, attempt, attempt_on, lease_ms, unmaterialized)
+  KETTLE_FIELDS(changes, attempt, attempt_on, lease_ms, attempt_abandoned, longest_run_seconds, machines_lost,
+                unmaterialized)
 };
 
 /// A cluster is kept for as long as the queue or the history has a job of it.
@@ -62,34 +71,6 @@ struct MarkLogged {
   EventNumber through;
 };
 
-struct Invitation {
-  /// The SHA-256 of its secret, in hexadecimal.
-  std::string secret_hash;
-  Roles roles = Roles::none;
-  UnixSeconds made_at = 0;
-  KETTLE_FIELDS(secret_hash, roles, made_at)
-};
-
-/// A node that has joined this manager's pool.
-struct Member {
-  Fingerprint fingerprint;
-  NodeName name;
-  Roles roles = Roles::none;
-  /// The `secret_hash` of the invitation that let it in.
-  std::string invited_by;
-  UnixSeconds joined_at = 0;
-  KETTLE_FIELDS(fingerprint, name, roles, invited_by, joined_at)
-};
-
-/// The pool that this node has joined, when it is not the manager.
-struct Membership {
-  std::string manager_address;
-  Fingerprint manager_fingerprint;
-  NodeName name;
-  Roles roles = Roles::none;
-  KETTLE_FIELDS(manager_address, manager_fingerprint, name, roles)
-};
-
 /// What a submitter or a group has used of this manager's pool.
 struct StoredUsage {
   std::string name;
@@ -113,20 +94,29 @@ struct ForgetUsage {
   bool is_group = false;
 };
 
-/// An `Invitation` is added. A `Member` replaces any with its fingerprint, a `Membership` the last one, and a
-/// `StoredUsage` any of its name and kind.
+struct ForgetInvitation {
+  std::string secret_hash;
+};
+
+struct ForgetMember {
+  Fingerprint fingerprint;
+};
+
+/// An `Invitation` replaces any with its hash, a `Member` any with its fingerprint, a `Membership` the last
+/// one, and a `StoredUsage` any of its name and kind.
 using Change = std::variant<AddCluster, PutJobs, RetireJobs, AddEvent, MarkLogged, Invitation, Member,
-                            Membership, StoredUsage, ForgetUsage>;
+                            Membership, StoredUsage, ForgetUsage, ForgetInvitation, ForgetMember>;
 
 struct Committed {};
 
 /// Applied in order, and all or none. The reply, `Committed`, comes once they are on disk, and replies keep
-/// the order of the requests. While the disk refuses, the store keeps trying, and acknowledges nothing.
+/// the order of the requests. While the disk refuses, the store keeps trying, acknowledges nothing, and
+/// announces `StoreTrouble`.
 struct Commit {
   std::vector<Change> changes;
 };
 
-using StoreProtocol = Protocol<ActorKind::store, FromThisNode<Commit>>;
+using StoreProtocol = Protocol<ActorKind::store, FromThisNode<Commit, ReconfigureStore>>;
 
 struct TokenLookedUp {
   /// The reply that the submission got, if it was made before.

@@ -38,6 +38,7 @@ CREATE TABLE tokens (
   events_after INTEGER NOT NULL,
   PRIMARY KEY (owner_uid, token)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX tokens_by_cluster ON tokens (cluster);
 
 CREATE TABLE queue (
   cluster INTEGER NOT NULL,
@@ -52,10 +53,14 @@ CREATE TABLE history (
   cluster INTEGER NOT NULL,
   first_proc INTEGER NOT NULL,
   last_proc INTEGER NOT NULL,
-  changes BLOB NOT NULL
+  changes BLOB NOT NULL,
+  left_at INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX history_by_cluster ON history (cluster);
 CREATE INDEX history_by_job ON history (cluster, last_proc, first_proc);
+
+CREATE TABLE ended (cluster INTEGER PRIMARY KEY, ended_at INTEGER NOT NULL) STRICT;
+CREATE INDEX ended_by_time ON ended (ended_at);
 
 CREATE TABLE events (
   number INTEGER PRIMARY KEY,
@@ -128,7 +133,18 @@ Result<> make_private(const std::filesystem::path& file) {
 
 }  // namespace
 
+Result<> check_store(const std::filesystem::path& file) {
+  try {
+    Database database(file, Database::Access::peek);
+    return version_of(database).map([](std::int64_t /*version*/) {});
+  } catch (const DatabaseFailure&) {
+    // It may be missing, or need recovery. A real open says what is wrong, if anything is.
+    return {};
+  }
+}
+
 Result<Database> open_store(const std::filesystem::path& file) {
+  if (auto checked = check_store(file); !checked) return fail(checked.error());
   if (auto made = make_if_missing(file); !made) return fail(made.error());
   return guarded(file, [&]() -> Result<Database> {
     Database database(file, Database::Access::write);

@@ -6,6 +6,10 @@
 
 namespace kettle {
 
+/// Refuses a store from a newer Kettle, or another program's database. It changes and makes no file. A
+/// process that has the store open must not call it: closing the file would drop that connection's locks.
+Result<> check_store(const std::filesystem::path& file);
+
 /// Makes the store if it is missing, and brings an older one up to date. One from a newer Kettle, or a file
 /// that is not a store, is refused and left as it is.
 Result<Database> open_store(const std::filesystem::path& file);

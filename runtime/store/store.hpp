@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,7 @@ class Store {
   explicit Store(Database database) : database_(std::move(database)) {}
 
   void handle(Context& context, Commit commit);
+  void handle(Context& context, const ReconfigureStore& settings);
   void wake(Context& context);
 
  private:
@@ -25,11 +27,17 @@ class Store {
     Commit commit;
   };
 
-  Result<> commit_waiting();
+  void commit(Context& context);
+  Result<> write_waiting(UnixSeconds now);
+  void prune(Context& context);
+  void prune_within(const Context& context, Duration delay);
 
   Database database_;
   std::vector<Waiting> waiting_;
-  bool disk_refuses_ = false;
+  /// Set while the disk refuses.
+  std::optional<Instant> retry_at_;
+  std::optional<Duration> keep_history_;
+  std::optional<Instant> prune_at_;
 };
 
 }  // namespace kettle

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "messages/classad/evaluate.hpp"
+#include "messages/store_trouble.hpp"
 #include "runtime/files/io.hpp"
 #include "runtime/store/archive.hpp"
 #include "runtime/store/recovery.hpp"
@@ -18,6 +19,7 @@ namespace kettle::testing {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using Names = std::vector<std::string>;
@@ -73,8 +75,30 @@ class StoreTest : public ::testing::Test {
 
   template <class Reply, class Request>
   Reply ask(Request request) {
+    const auto store_wakes_at = probe_.wake_at;
     probe_.deliver(*archive_, std::move(request));
+    probe_.run([&](Context& context) { archive_->wake(context); });
+    probe_.wake_at = store_wakes_at;
     return probe_.take<Reply>();
+  }
+
+  /// Moves both clocks on, waking the store when it asks. Gives how often it did.
+  int pass(std::chrono::seconds time) {
+    const Now start = probe_.now;
+    const auto move_to = [&](Instant then) {
+      probe_.now = {then, start.wall + std::chrono::floor<std::chrono::seconds>(then - start.steady).count()};
+    };
+    int wakes = 0;
+    for (; probe_.wake_at && *probe_.wake_at <= start.steady + time; ++wakes) {
+      move_to(std::max(probe_.now.steady, *probe_.wake_at));
+      probe_.wake(*store_);
+    }
+    move_to(start.steady + time);
+    return wakes;
+  }
+
+  std::int64_t rows_in(const std::string& table) {
+    return must(open_store_for_reading(file_)).integer(("SELECT count(*) FROM " + table).c_str());
   }
 
   /// The ids in all the pages.
@@ -130,6 +154,118 @@ TEST_F(StoreTest, RefusesOtherFilesAndLeavesThemUntouched) {
   }
 }
 
+TEST_F(StoreTest, LeavesNoTraceOnANewerStoreWhoseVersionIsStillInItsLog) {
+  const fs::path live = folder_ / "live.db";
+  Database database = must(open_store(live));
+  database.run_script("PRAGMA wal_checkpoint(TRUNCATE); PRAGMA user_version = 2");
+  const auto contents = [&] {
+    std::map<fs::path, std::string> files;
+    for (const auto& entry : fs::directory_iterator(folder_ / "odd ?%#"))
+      files[entry.path()] = must(read_file(entry.path(), 1U << 20U));
+    return files;
+  };
+  fs::create_directory(folder_ / "odd ?%#");
+  const fs::path copy = folder_ / "odd ?%#/store.db";
+  fs::copy(live, copy);
+  for (const char* suffix : {"-wal", "-shm"}) {
+    fs::copy(live.native() + suffix, copy.native() + suffix);
+    const auto before = contents();
+    EXPECT_THAT(open_store(copy).error().message, HasSubstr("a newer Kettle"));
+    EXPECT_TRUE(contents() == before) << suffix;
+  }
+}
+
+TEST_F(StoreTest, DropsHistoryWhenItIsDueAndSleepsMeanwhile) {
+  commit({AddCluster{cluster_of(1, alice, {queue_of(3)}), "t"}, PutJobs{jobs(1, 0, 2)},
+          RetireJobs{jobs(1, 0, 0)}});
+  EXPECT_EQ(pass(24h), 0);
+  commit({RetireJobs{jobs(1, 1, 1)}});
+  probe_.deliver(*store_, ReconfigureStore{48h});
+  EXPECT_EQ(pass(24h - 1s), 1);
+  EXPECT_THAT(history({}), ElementsAre("1.1", "1.0"));
+  pass(2s);
+  EXPECT_THAT(history({}), ElementsAre("1.1"));
+  pass(24h);
+  EXPECT_THAT(history({}), ElementsAre());
+  EXPECT_EQ(pass(1000h), 0);
+  EXPECT_EQ(restart().queue.clusters.size(), 1U);
+  EXPECT_TRUE(ask<TokenLookedUp>(LookUpToken{alice.uid, "t"}).earlier);
+
+  probe_.deliver(*store_, ReconfigureStore{1h});
+  commit({RetireJobs{jobs(1, 2, 2)}});
+  probe_.deliver(*store_, ReconfigureStore{});
+  pass(1000h);
+  EXPECT_THAT(history({}), ElementsAre("1.2"));
+}
+
+TEST_F(StoreTest, PrunesEverythingInSmallStepsAndReusesNoNumber) {
+  ItemList items;
+  for (int index = 0; index < 2000; ++index) items.push_back(std::string(300, 'x'));
+  QueueStatement statement = queue_of(1);
+  statement.variables = {"name"};
+  statement.item_count = 2000;
+  std::vector<Change> changes{AddCluster{cluster_of(1, alice, {statement}, items), "t"},
+                              AddCluster{cluster_of(2, bob, {queue_of(1)}), "t"},
+                              RetireJobs{jobs(2, 0, 0), {}, false}, MarkLogged{{2000}}};
+  for (Proc proc = 0; proc < 2000; ++proc) {
+    changes.emplace_back(RetireJobs{jobs(1, proc, proc)});
+    changes.emplace_back(event(proc + 1, 1, probe_.now.wall));
+  }
+  commit(std::move(changes));
+  pass(10s);
+  probe_.deliver(*store_, ReconfigureStore{1s});
+  probe_.wake(*store_);
+  EXPECT_THAT(rows_in("history"), ::testing::AllOf(::testing::Gt(1000), ::testing::Lt(2000)));
+  pass(30min);
+  EXPECT_EQ(rows_in("history"), 0);
+  EXPECT_EQ(rows_in("tokens"), 2);
+  EXPECT_EQ(rows_in("events"), 2000);
+
+  pass(31min);
+  for (const char* table : {"clusters", "items", "tokens", "events", "ended"})
+    EXPECT_EQ(rows_in(table), 0) << table;
+  EXPECT_FALSE(probe_.wake_at);
+  const RecoveredQueue queue = restart().queue;
+  EXPECT_EQ(queue.last_cluster.value, 2U);
+  EXPECT_EQ(queue.last_event.value, 2000U);
+  EXPECT_EQ(ask<Error>(ReadEvents{}).code, ErrorCode::not_found);
+}
+
+TEST_F(StoreTest, KeepsEventsThatAreNotYetLoggedAndTheirCluster) {
+  commit({AddCluster{cluster_of(1, alice, {queue_of(1)})}, RetireJobs{jobs(1, 0, 0)}, event(1, 1)});
+  probe_.deliver(*store_, ReconfigureStore{1h});
+  pass(5h);
+  EXPECT_EQ(rows_in("events") + rows_in("clusters"), 2);
+  commit({MarkLogged{{1}}});
+  pass(3h);
+  EXPECT_EQ(rows_in("events") + rows_in("clusters"), 0);
+}
+
+TEST_F(StoreTest, AnswersTokensFirstAndUsersInTurn) {
+  open();
+  const auto send_as = [&](const Account& user, std::uint64_t id, auto request) {
+    probe_.origin = {{}, {id}, std::make_shared<const Principal>(Principal{.account = user})};
+    probe_.deliver(*archive_, request);
+  };
+  for (const std::uint64_t id : {1, 2, 3}) send_as(alice, id, QueryHistory{});
+  send_as(bob, 4, QueryHistory{});
+  send_as(alice, 5, LookUpToken{});
+  while (probe_.wake_at) probe_.wake(*archive_);
+  std::vector<std::uint64_t> order;
+  for (const Letter& reply : probe_.sent) order.push_back(reply.from.request.value);
+  EXPECT_THAT(order, ElementsAre(5, 1, 4, 2, 3));
+}
+
+TEST_F(StoreTest, ForgetsInvitationsAndMembers) {
+  commit({Member{{"aa"}, {"ash"}}, Member{{"bb"}, {"birch"}}, Invitation{"01"}, Invitation{"02"},
+          ForgetMember{{"aa"}}, ForgetInvitation{"02"}});
+  const Recovered recovered = restart();
+  ASSERT_EQ(recovered.members.size(), 1U);
+  EXPECT_EQ(recovered.members[0].name.value, "birch");
+  ASSERT_EQ(recovered.invitations.size(), 1U);
+  EXPECT_EQ(recovered.invitations[0].secret_hash, "01");
+}
+
 TEST_F(StoreTest, AcknowledgesWaitingCommitsInOrderOnceTheyCanBeRead) {
   open();
   for (const std::uint64_t number : {1, 2, 3}) {
@@ -152,10 +288,13 @@ TEST_F(StoreTest, KeepsTryingWhileTheDiskRefuses) {
     probe_.deliver(*store_, Commit{{event(2, 1)}});
     EXPECT_GT(probe_.wake_at.value(), probe_.now.steady);
     probe_.wake(*store_);
+    for (int told = 0; told < 2; ++told)
+      EXPECT_THAT(probe_.take<StoreTrouble>().cause.value(), HasSubstr("store.db"));
     EXPECT_TRUE(probe_.sent.empty());
     EXPECT_TRUE(ask<EventPage>(ReadEvents{}).events.empty());
   }
-  probe_.wake(*store_);
+  pass(1s);
+  for (int told = 0; told < 2; ++told) EXPECT_FALSE(probe_.take<StoreTrouble>().cause);
   EXPECT_EQ(probe_.sent.size(), 2U);
   EXPECT_THAT(numbers_in(ask<EventPage>(ReadEvents{}).events), ElementsAre(1, 2));
 }

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace kettle {
+
+/// From the store to the gateway and the scheduler, when a commit first fails and when it has gone through.
+struct StoreTrouble {
+  /// Why the store cannot be written, while it cannot.
+  std::optional<std::string> cause;
+};
+
+}  // namespace kettle
