@@ -1,6 +1,27 @@
 #include "actors/scheduler/journal.hpp"
 
+#include <algorithm>
+#include <set>
+
 namespace kettle::scheduling {
+namespace {
+
+void run_all(Context& context, std::vector<Journal::Action>& actions) {
+  for (const Journal::Action& action : std::exchange(actions, {})) action(context);
+}
+
+/// Keeps only the last state of each range.
+void drop_superseded(std::vector<Change>& changes) {
+  std::set<JobRange> put_later;
+  std::vector<Change> kept;
+  for (auto change = changes.rbegin(); change != changes.rend(); ++change) {
+    const auto* put = std::get_if<PutJobs>(&*change);
+    if (put == nullptr || put_later.insert(put->jobs).second) kept.push_back(std::move(*change));
+  }
+  changes.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
+}
+
+}  // namespace
 
 void Journal::emit(const SharedCluster& cluster, JobRange jobs, EventDetail detail, UnixSeconds time) {
   last_event_ = last_event_.next();
@@ -17,9 +38,9 @@ void Journal::emit_to_readers(const SharedCluster& cluster, JobRange jobs, Event
   open_.events.push_back({{last_event_, time, jobs, {}}, cluster});
 }
 
-void Journal::after_logging(Action action) {
-  after_commit([this, through = last_event_, action = std::move(action)](Context&) {
-    awaiting_log_.emplace_back(through, action);
+void Journal::after_logging(std::optional<std::uint32_t> owner, Action action) {
+  after_commit([this, owner, through = last_event_, action = std::move(action)](Context&) {
+    awaiting_log_.push_back({through, owner, action});
   });
 }
 
@@ -30,20 +51,26 @@ void Journal::replay(Context& context, ReplayEvents unlogged) {
 }
 
 void Journal::flush(Context& context) {
-  while (!under_way_ && (!open_.changes.empty() || !open_.actions.empty())) {
+  while (!under_way_ && (!open_.changes.empty() || !open_.actions.empty() || !open_.readers.empty())) {
     Batch batch = std::exchange(open_, {});
     if (batch.changes.empty()) {
-      for (const Action& action : batch.actions) action(context);
+      run_all(context, batch.actions);
+      run_all(context, batch.readers);
     } else {
+      thinned_size_ = 0;
       context.send(Proxy<StoreProtocol>{}, Commit{std::exchange(batch.changes, {})});
       under_way_ = std::move(batch);
     }
   }
-  while (!awaiting_log_.empty() && awaiting_log_.front().first <= logged_) {
-    Action action = std::move(awaiting_log_.front().second);
-    awaiting_log_.pop_front();
-    action(context);
-  }
+  if (trouble_) wait_out_trouble(context);
+  for (AwaitingLog& awaiting : std::exchange(awaiting_log_, {}))
+    is_logged(awaiting) ? awaiting.action(context) : awaiting_log_.push_back(std::move(awaiting));
+}
+
+bool Journal::is_logged(const AwaitingLog& awaiting) const {
+  return awaiting.through <= logged_ && std::ranges::none_of(behind_, [&](const auto& owner) {
+           return awaiting.owner.value_or(owner.first) == owner.first && owner.second <= awaiting.through;
+         });
 }
 
 void Journal::handle(Context& context, Committed /*committed*/) {
@@ -52,7 +79,29 @@ void Journal::handle(Context& context, Committed /*committed*/) {
     committed_ = batch.events.back().event.number;
     context.send(Proxy<LogWriterProtocol>{}, WriteEvents{std::move(batch.events)});
   }
-  for (const Action& action : batch.actions) action(context);
+  run_all(context, batch.actions);
+  run_all(context, batch.readers);
+}
+
+void Journal::handle(EventsWritten written) {
+  logged_ = std::max(logged_, written.through);
+  unlogged_after_ = written.waiting_after;
+  behind_ = std::move(written.behind);
+}
+
+/// Running jobs go on reporting, for as long as the disk stays full.
+void Journal::wait_out_trouble(Context& context) {
+  if (under_way_) run_all(context, under_way_->readers);
+  run_all(context, open_.readers);
+  if (open_.changes.size() <= 2 * thinned_size_) return;
+  drop_superseded(open_.changes);
+  thinned_size_ = open_.changes.size();
+}
+
+std::optional<Error> Journal::refusal() const {
+  if (!trouble_) return std::nullopt;
+  return Error{ErrorCode::system, "the node cannot write its store (" + *trouble_ +
+                                      "), so it takes no changes. It carries on by itself once it can."};
 }
 
 void Journal::mark_logged(EventNumber through) {

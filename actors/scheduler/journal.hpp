@@ -1,10 +1,11 @@
 #pragma once
 
-#include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
+#include "messages/store_trouble.hpp"
 #include "runtime/actor/context.hpp"
 #include "runtime/event_log/protocol.hpp"
 #include "runtime/store/protocol.hpp"
@@ -27,24 +28,32 @@ class Journal {
 
   /// Runs once all that has been recorded so far is on disk.
   void after_commit(Action action) { open_.actions.push_back(std::move(action)); }
-  /// Runs once, besides that, every event so far can be read in its user's log.
-  void after_logging(Action action);
+  /// The same, or as soon as the disk refuses: for what only reads.
+  void after_commit_or_refusal(Action action) { open_.readers.push_back(std::move(action)); }
+  /// Runs once all is on disk, and every event so far can be read in its user's log.
+  void after_logging(Action action) { after_logging(std::nullopt, std::move(action)); }
+  /// Given a uid, it waits only for the events of that owner's jobs.
+  void after_logging(std::optional<std::uint32_t> owner, Action action);
 
   /// Has the log writer go over the events that a crash may have kept from it.
   void replay(Context& context, ReplayEvents unlogged);
   /// Starts a commit, if there is something for one and none is under way.
   void flush(Context& context);
   void handle(Context& context, Committed committed);
-  void handle(EventsWritten written) { logged_ = std::max(logged_, written.through); }
+  void handle(StoreTrouble trouble) { trouble_ = std::move(trouble.cause); }
+  void handle(EventsWritten written);
   void handle(EventsSynced synced) { mark_logged(synced.through); }
   /// For a clean stop, so that the next start does not write events again into a log that was since deleted.
-  void mark_all_logged() { mark_logged(logged_); }
+  void mark_all_logged() { mark_logged(unlogged_after_.value_or(logged_)); }
 
+  /// While the store cannot be written: the answer to a request for a change, which must not be made.
+  [[nodiscard]] std::optional<Error> refusal() const;
+  [[nodiscard]] bool is_stuck() const { return trouble_.has_value(); }
   [[nodiscard]] EventNumber last_event() const { return last_event_; }
   [[nodiscard]] EventNumber committed_event() const { return committed_; }
   /// Whether everything is committed and logged.
   [[nodiscard]] bool is_settled() const {
-    return !under_way_ && open_.changes.empty() && logged_ == last_event_;
+    return !under_way_ && open_.changes.empty() && logged_ == last_event_ && behind_.empty();
   }
 
  private:
@@ -52,17 +61,31 @@ class Journal {
     std::vector<Change> changes;
     std::vector<ClusterEvent> events;
     std::vector<Action> actions;
+    std::vector<Action> readers;
   };
 
+  struct AwaitingLog {
+    EventNumber through;
+    std::optional<std::uint32_t> owner;
+    Action action;
+  };
+
+  [[nodiscard]] bool is_logged(const AwaitingLog& awaiting) const;
   void mark_logged(EventNumber through);
+  void wait_out_trouble(Context& context);
 
   Batch open_;
   std::optional<Batch> under_way_;
-  std::deque<std::pair<EventNumber, Action>> awaiting_log_;
+  std::vector<AwaitingLog> awaiting_log_;
   EventNumber last_event_;
   EventNumber committed_;
   EventNumber logged_;
   EventNumber marked_;
+  std::optional<EventNumber> unlogged_after_;
+  std::map<std::uint32_t, EventNumber> behind_;
+  std::optional<std::string> trouble_;
+  /// The size of `open_.changes` when it was last thinned out.
+  std::size_t thinned_size_ = 0;
 };
 
 }  // namespace kettle::scheduling

@@ -112,6 +112,20 @@ std::optional<Body> body_of(const JobSuspended& event) {
 
 std::optional<Body> body_of(const JobContinued& /*event*/) { return Body{11, "Job was unsuspended.\n"}; }
 
+/// HTCondor's reader wants a name and an address in these two.
+std::optional<Body> body_of(const JobDisconnected& event) {
+  return Body{22, fmt::format("Job disconnected, attempting to reconnect\n"
+                              "    The link to its machine was lost\n"
+                              "    Trying to reconnect to {0} <{0}>\n",
+                              one_line(event.machine.value))};
+}
+
+std::optional<Body> body_of(const JobReconnected& event) {
+  return Body{23,
+              fmt::format("Job reconnected to {0}\n    startd address: <{0}>\n    starter address: <{0}>\n",
+                          one_line(event.machine.value))};
+}
+
 /// The note is the rest of the first line. HTCondor's reader takes one that is just the end mark for the end
 /// of the event.
 std::optional<Body> body_of(const JobNoted& event) {

@@ -1,91 +1,62 @@
 #include "runtime/event_log/log_writer.hpp"
 
 #include <algorithm>
-#include <map>
+#include <limits>
 
-#include "config/submit/job_log.hpp"
-#include "config/submit/limits.hpp"
-#include "config/submit/work.hpp"
-#include "runtime/event_log/event_text.hpp"
 #include "runtime/event_log/log_search.hpp"
-#include "runtime/log.hpp"
 
 namespace kettle {
 namespace {
 
 constexpr auto sync_delay = std::chrono::seconds(1);
+/// The store keeps the events that wait for room, and all after them, but no more than this.
+constexpr std::uint64_t most_events_held_back = 100'000;
 
-/// Finds the logs for the events of one request.
-class LogFinder {
- public:
-  /// Calls `visit(path, text)` for each of the event's jobs that has a log.
-  template <class Visit>
-  void for_each_text(const ClusterEvent& item, Visit visit) {
-    const submit::Cluster& cluster = *item.cluster;
-    const JobRange jobs = item.event.jobs;
-    std::optional<EventText> text;
-
-    for (Proc proc = jobs.first; proc <= jobs.last && proc < cluster.job_count();) {
-      const submit::Segment& segment = cluster.segment_of(proc);
-      const bool varies = submit::log_may_vary(segment);
-      const auto path = varies ? own_log(cluster, proc) : submit::log_of(cluster, proc);
-      if (!path) return;
-      const Proc end = varies ? proc + 1 : std::min(jobs.last, segment.jobs.last) + 1;
-      if (!path->empty()) {
-        if (!text) text = EventText::of(item.event);
-        if (!text) return;
-        for (; proc < end; ++proc) visit(*path, text->for_job({jobs.cluster, proc}));
-      }
-      proc = end;
-    }
-  }
-
- private:
-  /// The scheduler admits a cluster by what its first jobs take. This stops one whose later jobs take far
-  /// more, since every submission waits for its events to be written.
-  std::optional<std::string> own_log(const submit::Cluster& cluster, Proc proc) {
-    constexpr std::uint64_t margin = 4;
-    const std::uint64_t most = margin * submit::limits::work_for_logs(cluster.job_count());
-    std::uint64_t& spent = spent_[cluster.facts().id];
-    if (spent > most) return std::nullopt;
-    const submit::WorkMeter meter;
-    std::string path = submit::log_of(cluster, proc);
-    spent += meter.spent();
-    if (spent > most) {
-      log::warning("finding the logs of cluster {} takes too much work, so events are left out of them",
-                   cluster.facts().id.value);
-    }
-    return path;
-  }
-
-  std::map<ClusterId, std::uint64_t> spent_;
-};
+/// What is written for one owner before the next has a turn: a few milliseconds' worth.
+constexpr std::int64_t work_per_turn = 8192;
 
 }  // namespace
 
-void LogWriter::handle(Context& context, const WriteEvents& request) {
-  LogFinder finder;
-  for (const ClusterEvent& item : request.events) {
-    finder.for_each_text(item, [&](const std::string& path, std::string_view text) {
-      files_.append(item.cluster, path, text);
-    });
-  }
-  accept_through(context, request.events.empty() ? accepted_ : request.events.back().event.number);
+void LogWriter::handle(Context& context, WriteEvents request) {
+  const EventNumber last = request.events.empty() ? accepted_ : request.events.back().event.number;
+  for (ClusterEvent& item : request.events)
+    lanes_[item.cluster->facts().owner.uid].emplace_back(std::move(item));
+  accept_through(context, last);
 }
 
 void LogWriter::handle(Context& context, const ReplayEvents& request) {
-  LogFinder finder;
   LogSearch search;
   EventNumber through = request.logged_through;
   for (const ClusterEvent& item : request.events) {
     const Account& owner = item.cluster->facts().owner;
-    finder.for_each_text(item, [&](const std::string& path, std::string_view text) {
+    std::int64_t work = std::numeric_limits<std::int64_t>::max();
+    EventSpread(item).advance(work, [&](const std::string& path, std::string_view text) {
       if (item.event.number <= request.logged_through) return search.pass(owner, path, text);
-      files_.append(item.cluster, path, search.missing_part(owner, path, text));
+      files_.append(item, path, search.missing_part(owner, path, text));
     });
     through = std::max(through, item.event.number);
   }
   accept_through(context, through);
+}
+
+void LogWriter::take_turns() {
+  for (auto& [owner, lane] : lanes_) {
+    for (std::int64_t work = work_per_turn; work > 0 && !lane.empty();) {
+      EventSpread& next = lane.front();
+      const auto append = [&](const std::string& path, std::string_view text) {
+        files_.append(next.item(), path, text);
+      };
+      if (next.advance(work, append)) lane.pop_front();
+    }
+  }
+  std::erase_if(lanes_, [](const auto& lane) { return lane.second.empty(); });
+  files_.flush();
+}
+
+EventsWritten LogWriter::written() const {
+  EventsWritten written{accepted_, waiting_after()};
+  for (const auto& [owner, lane] : lanes_) written.behind[owner] = lane.front().item().event.number;
+  return written;
 }
 
 void LogWriter::accept_through(Context& context, EventNumber number) {
@@ -96,16 +67,33 @@ void LogWriter::accept_through(Context& context, EventNumber number) {
 }
 
 void LogWriter::wake(Context& context) {
-  if (std::exchange(reply_owed_, false)) {
-    files_.flush();
-    context.reply_to(scheduler_, EventsWritten{accepted_});
+  if (std::exchange(reply_owed_, false) || !lanes_.empty()) {
+    take_turns();
+    if (!lanes_.empty()) context.wake_soon();
+    context.reply_to(scheduler_, written());
     if (!sync_at_) sync_at_ = context.now().steady + sync_delay;
   }
   if (!sync_at_) return;
   if (context.now().steady < *sync_at_) return context.wake_at(*sync_at_);
+  const auto waited_after = waiting_after();
+  files_.retry(context.now().steady);
   files_.sync();
   sync_at_.reset();
-  context.reply_to(scheduler_, EventsSynced{accepted_});
+  if (waiting_after() != waited_after) context.reply_to(scheduler_, written());
+  EventNumber synced = waiting_after().value_or(accepted_);
+  for (const auto& [owner, first] : written().behind) synced = std::min(synced, EventNumber{first.value - 1});
+  context.reply_to(scheduler_, EventsSynced{synced});
+  if (!files_.first_waiting()) return;
+  // Nothing tells when a disk has room again.
+  sync_at_ = context.now().steady + sync_delay;
+  context.wake_at(*sync_at_);
+}
+
+std::optional<EventNumber> LogWriter::waiting_after() const {
+  const auto first = files_.first_waiting();
+  if (!first) return std::nullopt;
+  return EventNumber{
+      std::max(first->value - 1, accepted_.value - std::min(accepted_.value, most_events_held_back))};
 }
 
 }  // namespace kettle

@@ -2,7 +2,9 @@
 
 // What the scheduler asks of the writer of users' event logs. It is sent only events that are committed.
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "config/submit/cluster.hpp"
@@ -17,12 +19,17 @@ struct ClusterEvent {
   std::shared_ptr<const submit::Cluster> cluster;
 };
 
-/// Every event up to this one can be read in its log, or has been given up on.
+/// Every event up to this one can be read in its log, waits for room there, or has been given up on.
 struct EventsWritten {
   EventNumber through;
+  /// Set while events after this one wait for room, so that a restart must go over them again.
+  std::optional<EventNumber> waiting_after;
+  /// The exceptions: owners, by uid, with so much to be written that only the events before this one are.
+  std::map<std::uint32_t, EventNumber> behind;
 };
 
-/// Every event up to this one is on disk. It follows `EventsWritten` by about a second.
+/// Every event up to this one is on disk. It follows `EventsWritten` by about a second, and stops short
+/// of events that wait for room.
 struct EventsSynced {
   EventNumber through;
 };

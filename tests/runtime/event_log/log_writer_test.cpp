@@ -45,8 +45,14 @@ class LogWriterTest : public ::testing::Test {
   void write(Request request) {
     const EventNumber last = request.events.back().event.number;
     probe_.deliver(writer_, std::move(request));
-    probe_.wake(writer_);
-    EXPECT_EQ(probe_.take<EventsWritten>().through, last);
+    EXPECT_EQ(catch_up(), last);
+  }
+
+  EventNumber catch_up() {
+    for (;;) {
+      probe_.wake(writer_);
+      if (const auto written = probe_.take<EventsWritten>(); written.behind.empty()) return written.through;
+    }
   }
 
   TemporaryFolder folder_;
@@ -150,6 +156,20 @@ TEST_F(LogWriterTest, GivesEachJobOfARangeAnEventInItsOwnLog) {
   }
 }
 
+TEST_F(LogWriterTest, WritesOtherOwnersLogsWhileAHugeEventIsStillBeingWritten) {
+  fs::permissions(folder_.path(), fs::perms::all);
+  probe_.deliver(writer_, WriteEvents{{event(logging_to("huge.log", 100'000)),
+                                       event(logging_to("small.log", 1, other_account()))}});
+  probe_.wake(writer_);
+  EXPECT_THAT(probe_.take<EventsWritten>().behind,
+              ::testing::ElementsAre(std::pair(own_account().uid, EventNumber{1})));
+  EXPECT_THAT(folder_.read("small.log"), HasSubstr("Job submitted"));
+  probe_.now.steady += std::chrono::seconds(1);
+  catch_up();
+  EXPECT_EQ(probe_.take<EventsSynced>().through.value, 0U);
+  EXPECT_EQ(count_of("Job submitted", folder_.read("huge.log")), 100'000U);
+}
+
 TEST_F(LogWriterTest, SyncsASecondLaterAndThenRests) {
   for (const auto& cluster : {logging_to("job.log"), cluster_of(9, own_account(), {queue_of(1)})}) {
     const Instant start = probe_.now.steady;
@@ -197,6 +217,43 @@ TEST_F(LogWriterTest, LeavesOnlyWholeEventsWhenTheDiskFills) {
   EXPECT_GT(fs::file_size(folder_ / "job.log"), 49'900U);
 }
 
+TEST_F(LogWriterTest, KeepsEventsUntilThereIsRoomAndHoldsUpNoOtherLog) {
+  const auto cluster = logging_to("job.log", 1000);
+  const auto other = logging_to("other.log");
+  {
+    const FileSizeLimit full(50'000);
+    write({{event(other), event(cluster), event(other)}});
+    write({{event(cluster, JobAborted{}), event(other)}});
+    EXPECT_EQ(count_of("\n...\n", folder_.read("other.log")), 3U);
+    probe_.wake(writer_);
+    EXPECT_EQ(probe_.take<EventsSynced>().through.value, 1U);
+  }
+  probe_.wake(writer_);
+  EXPECT_EQ(probe_.take<EventsSynced>().through.value, events_);
+  EXPECT_FALSE(probe_.take<EventsWritten>().waiting_after);
+  EXPECT_FALSE(probe_.wake_at);
+  const std::string log = folder_.read("job.log");
+  EXPECT_EQ(count_of("Job submitted", log), 1000U);
+  EXPECT_EQ(count_of("Job was aborted", log), 1000U);
+  EXPECT_LT(log.rfind("Job submitted"), log.find("Job was aborted"));
+}
+
+TEST_F(LogWriterTest, KeepsOnlySoMuchForOneOwnerAndOnlyForADay) {
+  {
+    const FileSizeLimit full(0);
+    write({{event(logging_to("old.log"))}});
+    probe_.wake(writer_);
+    probe_.now.steady += std::chrono::hours(24);
+    probe_.wake(writer_);
+    EXPECT_FALSE(probe_.wake_at);
+    probe_.sent.clear();
+    write({{event(logging_to("huge.log", 600'000))}});
+  }
+  probe_.wake(writer_);
+  EXPECT_EQ(folder_.read("old.log"), "");
+  EXPECT_NEAR(fs::file_size(folder_ / "huge.log"), 32U << 20U, 1U << 20U);
+}
+
 TEST_F(LogWriterTest, WritesWithTheOwnersRights) {
   if (::geteuid() != 0) GTEST_SKIP() << "needs root";
   fs::permissions(folder_.path(), fs::perms::all);
@@ -238,7 +295,7 @@ TEST_F(LogWriterTest, ReplayLooksPastOtherWritersEventsInLargeLogs) {
                            event(second, JobAborted{})};
   probe_.deliver(writer_,
                  WriteEvents{{event(stranger), events[0], events[1], event(stranger), events[2], events[3]}});
-  probe_.wake(writer_);
+  catch_up();
   const std::array whole{folder_.read("a.log"), folder_.read("b.log")};
 
   fs::resize_file(folder_ / "a.log", whole[0].size() - 100'000);
