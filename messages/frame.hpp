@@ -53,6 +53,7 @@ class FrameReader {
   /// The next frame, once all of it is here. One longer than `max_bytes` fails as soon as its length is.
   Result<std::optional<Frame>> next(std::size_t max_bytes = max_frame_bytes,
                                     std::optional<Roles> peer = std::nullopt);
+  [[nodiscard]] std::size_t unread() const { return buffer_.size() - consumed_; }
 
  private:
   std::string buffer_;

@@ -76,8 +76,11 @@ void Gateway::handle(Context& context, Connected connected) {
 
 void Gateway::handle(Context& context, const SendFrame& frame) {
   Link* link = find(frame.link);
-  if (link == nullptr || !std::holds_alternative<Open>(link->stage)) return;
-  write(context, *link, frame.bytes);
+  if (link == nullptr || !std::holds_alternative<Open>(link->stage)) {
+    pacing_.answered(frame.link, frame.request);
+    return serve_queued(context);
+  }
+  write(context, *link, frame.request, frame.bytes);
   resume(context, *link);
 }
 
@@ -88,17 +91,21 @@ void Gateway::handle(Context& context, CloseLink close_link) {
 void Gateway::received(Context& context, LinkId id, std::string_view bytes) {
   Link* link = find(id);
   if (link == nullptr || std::holds_alternative<Closing>(link->stage)) return;
-  if (link->is_local) {
+  if (!link->tls) {
     link->frames.append(bytes);
   } else {
     const auto text = link->tls->decrypt(bytes);
     if (const std::string output = link->tls->take_output(); !output.empty()) sockets_.write(id, output);
     if (!text) return close(context, *link, text.error());
     link->frames.append(*text);
-    if (std::holds_alternative<Open>(link->stage)) link->deadline = context.now().steady + silence_time;
+    if (std::holds_alternative<Open>(link->stage) && !link->is_local)
+      link->deadline = context.now().steady + silence_time;
     if (auto* dialling = std::get_if<Dialling>(&link->stage)) greet(context, *link, *dialling);
   }
   read_frames(context, *link);
+  if (!link->is_user()) return;
+  shed_memory(context, id);
+  serve_queued(context);
 }
 
 void Gateway::closed_by_peer(Context& context, LinkId id) {
@@ -115,17 +122,19 @@ void Gateway::forget(LinkId id) {
 
 void Gateway::read_frames(Context& context, Link& link) {
   while (!std::holds_alternative<Closing>(link.stage)) {
-    if (link.open_requests >= (link.is_job() ? 1 : max_open_requests)) {
-      link.reading = false;
-      return sockets_.set_reading(link.id, false);
-    }
+    const std::size_t unread = link.frames.unread();
+    if (!may_read_frame(link)) return set_reading(link, unread < read_bytes);
     const bool open = std::holds_alternative<Open>(link.stage);
     const std::size_t most = link.is_job() ? max_job_frame_bytes : max_frame_bytes;
     auto frame = link.frames.next(open ? most : max_handshake_bytes, link.peer->roles);
     if (!frame) return close(context, link, frame.error());
-    if (!frame->has_value()) return;
+    if (!frame->has_value()) return set_reading(link, true);
 
     if (open) {
+      if (link.is_user() && (*frame)->message.type() != typeid(Heartbeat)) {
+        pacing_.asked(link.id, **frame, unread - link.frames.unread(), context.now().steady);
+        if (store_trouble_) context.wake_at(context.now().steady + stuck_time);
+      }
       route(context, link, std::move(**frame));
     } else if (std::holds_alternative<Dialling>(link.stage)) {
       take_welcome(context, link, **frame);
@@ -135,31 +144,41 @@ void Gateway::read_frames(Context& context, Link& link) {
   }
 }
 
-void Gateway::resume(Context& context, Link& link) {
-  if (std::exchange(link.reading, true)) return;
-  read_frames(context, link);
-  if (link.reading) sockets_.set_reading(link.id, true);
+/// A link is told to stop each time, in case the last order to read was still on its way.
+void Gateway::set_reading(Link& link, bool reading) {
+  if (!std::exchange(link.reading, reading) || !reading) sockets_.set_reading(link.id, reading);
 }
 
-void Gateway::write(Context& context, Link& link, std::string_view frame) {
+void Gateway::resume(Context& context, Link& link) {
+  if (link.is_user() || link.is_job()) read_frames(context, link);
+  serve_queued(context);
+}
+
+void Gateway::write(Context& context, Link& link, RequestId request, std::string_view frame) {
   link.wrote_lately = true;
-  // All that a user or a job is sent is replies.
+  // All that a job is sent is replies.
   if (link.open_requests > 0) --link.open_requests;
   if (link.tls) link.tls->encrypt(frame);
+  if (link.is_user()) sockets_.report_sending(link.id);
   const std::size_t backlog = sockets_.write(link.id, link.tls ? link.tls->take_output() : frame);
-  if (backlog > (link.is_job() ? max_job_backlog : link.is_local ? max_user_backlog : max_node_backlog)) {
+  if (link.is_user()) {
+    pacing_.answered(link.id, request);
+    pacing_.set_unsent(link.id, backlog);
+    shed_memory(context, link.id);
+  } else if (backlog > (link.is_local ? max_job_backlog : max_node_backlog)) {
     if (!link.is_job()) log::warning("{} does not read what it is sent", describe(*link.peer));
     close(context, link, std::nullopt);
   }
 }
 
 void Gateway::say(Context& context, Link& link, const FrameHeader& header, const std::any& message) {
-  if (const auto frame = pack_frame(header, message)) write(context, link, *frame);
+  if (const auto frame = pack_frame(header, message)) write(context, link, header.request, *frame);
 }
 
 void Gateway::close(Context& context, Link& link, const std::optional<Error>& error) {
   const auto stage = std::exchange(link.stage, Closing{});
   if (std::holds_alternative<Closing>(stage)) return;
+  pacing_.remove(link.id);
   link.deadline = context.now().steady + linger_time;
   context.wake_at(link.deadline);
 
@@ -170,8 +189,9 @@ void Gateway::close(Context& context, Link& link, const std::optional<Error>& er
   }
   if (error) {
     // Whoever likes can open a job's link, and must not be able to fill the log.
-    if (!link.is_job()) log::warning("closing the link to {}: {}", describe(*link.peer), error->message);
-    if (link.is_local || link.tls->established()) say(context, link, {}, *error);
+    if (!link.is_job() && refusals_.has_room(*link.peer, context.now().steady))
+      log::warning("closing the link to {}: {}", describe(*link.peer), error->message);
+    if (!link.tls || link.tls->established()) say(context, link, {}, *error);
   }
   if (std::holds_alternative<Open>(stage) && !link.is_job()) announce_close(context, link);
 }
@@ -198,8 +218,11 @@ void Gateway::wake(Context& context) {
       if (heartbeat_due) link.wrote_lately = false;
       context.wake_at(next_heartbeat_);
     }
+    tell_if_stuck(context, link);
     if (link.deadline != Instant::max()) context.wake_at(link.deadline);
   }
+  pacing_.lapse(now);
+  serve_queued(context);
 }
 
 Gateway::Link* Gateway::find(LinkId id) {

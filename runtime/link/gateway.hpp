@@ -8,8 +8,10 @@
 
 #include "messages/frame.hpp"
 #include "runtime/actor/context.hpp"
+#include "runtime/link/pacing.hpp"
 #include "runtime/link/protocol.hpp"
 #include "runtime/link/tls.hpp"
+#include "runtime/refusal_log.hpp"
 
 namespace kettle {
 
@@ -20,6 +22,8 @@ class Sockets {
   virtual void adopt(LinkId link, Descriptor socket, std::size_t read_bytes) = 0;
   /// Returns how many bytes now wait to be sent.
   virtual std::size_t write(LinkId link, std::string_view bytes) = 0;
+  /// From now on `Gateway::sent` is called as the bytes that had to wait go out.
+  virtual void report_sending(LinkId /*link*/) {}
   virtual void set_reading(LinkId link, bool reading) = 0;
   /// Drops what is unsent, and says no more of the link.
   virtual void close(LinkId link) = 0;
@@ -30,6 +34,9 @@ struct GatewaySetup {
   Roles roles = Roles::none;
   /// What tickets for this node's scheduler are signed with.
   std::string ticket_key;
+  /// The uids after the base, this many, are those of the node's slots.
+  std::uint32_t slot_uid_base = 0;
+  std::uint32_t slot_uid_count = 0;
 };
 
 /// A node's one door. It settles who is at the other end of each link, and lets through only the messages
@@ -45,11 +52,15 @@ class Gateway {
   void handle(Context& context, CloseLink close);
   void handle(Context& context, const Admit& admit);
   void handle(Context& context, const Refuse& refuse);
+  void handle(Context& context, const KeysRevoked& revoked);
+  void handle(Context& context, AccountFound found);
   void handle(Context& context, Accepted accepted);
   void handle(Context& context, Connected connected);
+  void handle(Context& context, StoreTrouble trouble);
   void wake(Context& context);
 
   void received(Context& context, LinkId id, std::string_view bytes);
+  void sent(Context& context, LinkId id, std::size_t unsent);
   void closed_by_peer(Context& context, LinkId id);
 
  private:
@@ -61,6 +72,8 @@ class Gateway {
   struct AwaitingHello {};
   struct AwaitingRegistrar {
     std::uint32_t version = 0;
+    /// A remote user's, while their account is looked up.
+    Admit admitted;
   };
   struct Open {};
   /// Kept a moment, so that a last error reaches the peer.
@@ -70,19 +83,21 @@ class Gateway {
     LinkId id;
     std::variant<AwaitingHello, Dialling, AwaitingRegistrar, Open, Closing> stage;
     std::shared_ptr<Principal> peer;
-    /// Absent on a local link.
+    /// Absent over a Unix socket.
     std::optional<TlsSession> tls;
     FrameReader frames;
     /// When it is closed, unless it gets further or is heard from first.
     Instant deadline = Instant::max();
-    /// A user's or a job's, over a Unix socket.
+    /// A user's or a job's, as against a node's. A remote user's has `tls` too.
     bool is_local = false;
     /// Admitted by the registrar, as against by a ticket.
     bool is_member = false;
     bool wrote_lately = false;
     bool reading = true;
+    /// A job's. `Pacing` has those of users.
     std::size_t open_requests = 0;
 
+    [[nodiscard]] bool is_user() const { return has_any(peer->roles, Roles::user); }
     [[nodiscard]] bool is_job() const { return peer->roles == Roles::job && is_local; }
   };
 
@@ -95,18 +110,30 @@ class Gateway {
   // In gateway.cpp: links, from opening to close.
   Link* find(LinkId id);
   void read_frames(Context& context, Link& link);
-  void write(Context& context, Link& link, std::string_view frame);
+  void write(Context& context, Link& link, RequestId request, std::string_view frame);
+  void set_reading(Link& link, bool reading);
   void resume(Context& context, Link& link);
   void say(Context& context, Link& link, const FrameHeader& header, const std::any& message);
   void close(Context& context, Link& link, const std::optional<Error>& error);
   void forget(LinkId id);
   [[nodiscard]] bool has_room_for(const Accepted& accepted) const;
 
+  // In gateway_pacing.cpp.
+  bool may_read_frame(Link& link);
+  void serve_queued(Context& context);
+  void shed_memory(Context& context, LinkId beside);
+  void tell_if_stuck(Context& context, Link& link);
+
   // In gateway_handshake.cpp.
   void greet(Context& context, Link& link, Dialling& dialling);
   void take_hello(Context& context, Link& link, const Frame& frame);
   void take_welcome(Context& context, Link& link, const Frame& frame);
   void welcome(Context& context, Link& link, std::uint32_t version);
+
+  // In gateway_revocation.cpp.
+  static Error key_revoked();
+  void tell_all_revoked(Context& context, Link& member);
+  void tell_revoked(Context& context, Link& member, const KeysRevoked& revoked);
 
   // In gateway_routing.cpp.
   void route(Context& context, Link& link, Frame frame);
@@ -123,10 +150,16 @@ class Gateway {
   std::map<LinkId, std::uint32_t> job_links_;
   LinkId last_link_;
   std::set<Fingerprint> members_connected_;
+  /// The keys of nodes that have been put out of the pool, and what they were.
+  std::map<Fingerprint, Roles> revoked_;
+  RefusalLog refusals_;
   std::optional<LinkId> manager_;
   std::map<RequestId, Relay> relays_;
   RequestId last_relay_;
   Instant next_heartbeat_;
+  Pacing pacing_;
+  std::optional<std::string> store_trouble_;
+  Instant trouble_since_;
 };
 
 /// For the log: who or what is at the other end.

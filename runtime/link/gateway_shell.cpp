@@ -36,6 +36,13 @@ class GatewayBroker final : public caf::io::broker, private Sockets {
               }
             },
             handler<Messages>()...,
+            [this](const caf::io::data_transferred_msg& sent) {
+              if (const auto link = links_.find(sent.handle); link != links_.end()) {
+                step({}, [&, id = link->second](Context& context) {
+                  gateway_.sent(context, id, sent.remaining);
+                });
+              }
+            },
             [this](const caf::io::connection_closed_msg& closed) {
               if (const auto link = links_.extract(closed.handle)) {
                 handles_.erase(link.mapped());
@@ -62,6 +69,8 @@ class GatewayBroker final : public caf::io::broker, private Sockets {
     const int on = 1;
     ::fcntl(socket.get(), F_SETFL, O_NONBLOCK);
     ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    // A remote user's link has no heartbeat.
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
     const connection_handle handle = add_scribe(socket.release());
     configure_read(handle, caf::io::receive_policy::at_most(read_bytes));
     links_[handle] = link;
@@ -74,6 +83,8 @@ class GatewayBroker final : public caf::io::broker, private Sockets {
     flush(handle);
     return wr_buf(handle).size();
   }
+
+  void report_sending(LinkId link) override { ack_writes(handles_.at(link), true); }
 
   void set_reading(LinkId link, bool reading) override {
     reading ? read_again(handles_.at(link)) : halt(handles_.at(link));

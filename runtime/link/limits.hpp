@@ -11,9 +11,21 @@ inline constexpr std::size_t read_bytes = 32768;
 inline constexpr std::size_t max_handshake_bytes = 4096;
 /// Past this many unanswered requests, a user's link is not read.
 inline constexpr std::size_t max_open_requests = 8;
-/// CAF has no back-pressure, so a peer that lets more than this pile up is dropped. A node's allows for
-/// a window of chunks in each of a few hundred transfers.
-inline constexpr std::size_t max_user_backlog = std::size_t{32} << 20;
+/// Nor is it while more than this waits to be sent on it.
+inline constexpr std::size_t max_unsent_to_ask = std::size_t{256} << 10;
+/// What the actors work on for one user at a time. A small submission mostly waits for a commit, which
+/// several can share. A link's one wait for events counts for nothing.
+inline constexpr std::size_t max_user_load = 16;
+inline constexpr std::size_t request_load = 8;
+inline constexpr std::size_t small_submission_load = 1;
+/// No page takes this long, so an older request is waiting for something, and counts no longer.
+inline constexpr std::chrono::milliseconds turn_time{250};
+/// The requests and unsent replies of all one user's links.
+inline constexpr std::size_t max_user_bytes = std::size_t{256} << 20;
+/// How long a user is left waiting while the store cannot be written.
+inline constexpr std::chrono::seconds stuck_time{3};
+/// CAF has no back-pressure, so a node that lets more than this pile up is dropped. It allows for a window
+/// of chunks in each of a few hundred transfers.
 inline constexpr std::size_t max_node_backlog = std::size_t{512} << 20;
 
 inline constexpr std::size_t max_links = 60000;

@@ -8,6 +8,7 @@
 #include "config/host_port.hpp"
 #include "messages/handshake.hpp"
 #include "messages/link_events.hpp"
+#include "messages/store_trouble.hpp"
 #include "runtime/files/descriptor.hpp"
 
 namespace kettle {
@@ -15,6 +16,8 @@ namespace kettle {
 struct SendFrame {
   LinkId link;
   std::string bytes;
+  /// As in the frame's header.
+  RequestId request;
 };
 
 struct LinkOpened {
@@ -49,6 +52,8 @@ struct Admit {
   LinkId link;
   NodeName name;
   Roles roles = Roles::none;
+  /// The account of a remote user.
+  std::string user;
 };
 
 /// From the registrar.
@@ -74,8 +79,14 @@ struct Connected {
   Result<SharedSocket> socket;
 };
 
+/// From a dialer.
+struct AccountFound {
+  LinkId link;
+  Result<Account> account;
+};
+
 using GatewayProtocol =
-    Protocol<ActorKind::gateway,
-             FromThisNode<SendFrame, Dial, CloseLink, Admit, Refuse, Accepted, Connected>>;
+    Protocol<ActorKind::gateway, FromThisNode<SendFrame, Dial, CloseLink, Admit, Refuse, KeysRevoked,
+                                              AccountFound, Accepted, Connected, StoreTrouble>>;
 
 }  // namespace kettle

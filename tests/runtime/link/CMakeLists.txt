@@ -1,0 +1,1 @@
+kettle_test(link_test SOURCES *.cpp USES kettle_link)
