@@ -5,6 +5,7 @@ set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS KETTLE_VE
 
 add_executable(kettle main.cpp)
 target_link_libraries(kettle PRIVATE kettle_cli)
+add_dependencies(kettle kettle-tunnel)
 set_target_properties(kettle PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KETTLE_BIN_DIR})
 
 file(MAKE_DIRECTORY ${KETTLE_COMPAT_DIR})

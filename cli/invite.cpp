@@ -1,42 +1,246 @@
 #include <fmt/core.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <limits>
+#include <nlohmann/json.hpp>
 
 #include "cli/framework/verb.hpp"
+#include "cli/query/cells.hpp"
+#include "cli/query/table.hpp"
 #include "config/host_port.hpp"
+#include "config/units.hpp"
 #include "messages/registrar.hpp"
+#include "messages/text.hpp"
 #include "runtime/client/client.hpp"
 
 namespace kettle::cli {
 namespace {
 
-Result<Invite> request_from(const Arguments& arguments) {
-  Invite request;
-  if (arguments.has("role")) request.roles = Roles::none;
+using Json = nlohmann::ordered_json;
+
+tl::unexpected<Error> invalid(std::string message) {
+  return fail(ErrorCode::invalid_input, std::move(message));
+}
+
+void print(const Json& json, Console& console) {
+  console.print(json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n");
+}
+
+Json json_of(const std::optional<UnixSeconds>& time) { return time ? Json(*time) : Json(); }
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+/// As they are typed.
+std::vector<std::string> words_for(Roles roles) {
+  std::vector<std::string> words;
+  for (const Roles role : {Roles::execute, Roles::submit, Roles::user, Roles::admin}) {
+    if (has_any(roles, role)) words.push_back(role == Roles::execute ? "worker" : to_string(role));
+  }
+  return words;
+}
+
+std::string roles_cell(Roles roles) {
+  std::string cell;
+  for (const std::string& word : words_for(roles)) cell += (cell.empty() ? "" : ",") + word;
+  return cell;
+}
+
+Result<Roles> roles_from(const Arguments& arguments) {
+  Roles roles = arguments.has("user") ? Roles::user : Roles::none;
   for (const std::string& role : arguments.values("role")) {
-    if (role != "execute" && role != "submit") {
-      return fail(ErrorCode::invalid_input, fmt::format("--role is execute or submit, not \"{}\"", role));
+    if (role == "worker" || role == "execute") {
+      roles = roles | Roles::execute;
+    } else if (role == "submit" || role == "user") {
+      roles = roles | (role == "user" ? Roles::user : Roles::submit);
+    } else {
+      return invalid(fmt::format("--role is worker, submit or user, not \"{}\"", role));
     }
-    request.roles = request.roles | (role == "submit" ? Roles::submit : Roles::execute);
+  }
+  if (has_any(roles, Roles::user) && roles != Roles::user)
+    return invalid("an invitation is for a user or for a node, not both");
+  if (!arguments.has("admin")) return roles == Roles::none ? Roles::execute : roles;
+  if (roles != Roles::user) return invalid("--admin goes with --user NAME");
+  return roles | Roles::admin;
+}
+
+/// The node checks the account again for each link. This only catches a mistake while its maker is there.
+Result<std::string> user_from(const Arguments& arguments, const Home& home) {
+  const auto named = arguments.value("user");
+  if (home.is_remote())
+    return named ? Result<std::string>(*named) : invalid("say whose it is with --user NAME");
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread
+  const passwd* account = named ? ::getpwnam(named->c_str()) : ::getpwuid(::geteuid());
+  if (account == nullptr)
+    return invalid(
+        fmt::format("this host has no account called {}", named.value_or(std::to_string(::geteuid()))));
+  if (account->pw_uid == 0 && !arguments.has("admin")) {
+    return invalid(
+        "whoever held it would act as root: name another account with --user NAME, or add --admin");
+  }
+  if (::geteuid() != 0 && account->pw_uid != ::geteuid())
+    return fail(ErrorCode::permission_denied, "only root may invite another user");
+  return account->pw_name;
+}
+
+Result<std::uint32_t> seconds_from(const std::string& text) {
+  if (equal_ignoring_case(text, "never")) return 0;
+  const auto time = parse_duration(text);
+  if (!time) return invalid("--expires: " + time.error().message);
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(*time).count();
+  if (seconds < 1 || seconds > std::numeric_limits<std::uint32_t>::max())
+    return invalid("--expires takes a time above zero, such as 2h or 30d, or `never`");
+  return static_cast<std::uint32_t>(seconds);
+}
+
+Result<Invite> request_from(const Arguments& arguments, const Home& home) {
+  const auto roles = roles_from(arguments);
+  if (!roles) return fail(roles.error());
+  Invite request{.roles = *roles, .note = arguments.value("note").value_or("")};
+  if (has_any(*roles, Roles::user)) {
+    auto user = user_from(arguments, home);
+    if (!user) return fail(user.error());
+    request.user = std::move(*user);
+  }
+  if (const auto text = arguments.value("expires")) {
+    const auto seconds = seconds_from(*text);
+    if (!seconds) return fail(seconds.error());
+    request.valid_seconds = *seconds;
   }
   if (const auto text = arguments.value("address")) {
     const auto address = parse_host_port(*text);
-    if (!address) return fail(ErrorCode::invalid_input, "--address: " + address.error().message);
-    if (address->port == 0) return fail(ErrorCode::invalid_input, "--address: no one can dial port 0");
+    if (!address) return invalid("--address: " + address.error().message);
+    if (address->port == 0) return invalid("--address: no one can dial port 0");
     request.address = to_string(*address);
   }
   return request;
 }
 
-Result<int> run(const Arguments& arguments, Console& console) {
-  const auto request = request_from(arguments);
+Result<> invite(const Home& home, const Arguments& arguments, Console& console) {
+  const auto request = request_from(arguments, home);
   if (!request) return fail(request.error());
-  auto client = Client::connect(Home::for_finding());
-  if (!client) return fail(client.error());
-  const auto reply = client->call(*request);
+  const auto reply = Client::connect(home).and_then([&](Client client) { return client.call(*request); });
   if (!reply) return fail(reply.error());
-  // An invitation has no character that JSON escapes.
-  console.print(arguments.has("json") ? fmt::format("{{\"invitation\": \"{}\"}}\n", reply->invitation)
-                                      : reply->invitation + "\n");
-  return exit_success;
+  if (arguments.has("json")) {
+    print({{"invitation", reply->invitation},
+           {"id", reply->id.value},
+           {"expires_at", json_of(reply->expires_at)}},
+          console);
+  } else {
+    console.print(reply->invitation + "\n");
+  }
+  return {};
+}
+
+template <class Query, class Listed>
+Result<std::vector<Listed>> fetch_all(Client& client, std::vector<Listed> Query::Reply::*rows) {
+  std::vector<Listed> all;
+  for (Query query;;) {
+    const auto page = client.call(query);
+    if (!page) return fail(page.error());
+    all.insert(all.end(), ((*page).*rows).begin(), ((*page).*rows).end());
+    if (!page->next) return all;
+    query.from = *page->next;
+  }
+}
+
+std::string state_of(const InvitationListed& invitation) {
+  if (invitation.revoked_at) return "revoked";
+  return invitation.has_expired ? "expired" : "open";
+}
+
+std::string state_of(const MemberListed& member) { return member.revoked_at ? "revoked" : "admitted"; }
+
+Json listing_json(const std::vector<InvitationListed>& invitations,
+                  const std::vector<MemberListed>& members) {
+  Json json{{"invitations", Json::array()}, {"members", Json::array()}};
+  for (const InvitationListed& row : invitations) {
+    json["invitations"].push_back({{"id", row.id.value},
+                                   {"roles", words_for(row.roles)},
+                                   {"user", or_null(row.user)},
+                                   {"state", state_of(row)},
+                                   {"made_at", row.made_at},
+                                   {"expires_at", json_of(row.expires_at)},
+                                   {"revoked_at", json_of(row.revoked_at)},
+                                   {"note", or_null(row.note)}});
+  }
+  for (const MemberListed& row : members) {
+    json["members"].push_back({{"name", row.name.value},
+                               {"roles", words_for(row.roles)},
+                               {"state", state_of(row)},
+                               {"invitation", row.invitation.value},
+                               {"joined_at", row.joined_at},
+                               {"revoked_at", json_of(row.revoked_at)},
+                               {"fingerprint", row.fingerprint.value}});
+  }
+  return json;
+}
+
+std::string listing_text(const std::vector<InvitationListed>& invitations,
+                         const std::vector<MemberListed>& members) {
+  std::string text;
+  Table first({{"INVITATION"}, {"ROLE"}, {"USER"}, {"STATE"}, {"MADE"}, {"EXPIRES"}, {"NOTE"}});
+  for (const InvitationListed& row : invitations) {
+    first.add({row.id.value, roles_cell(row.roles), row.user.empty() ? "-" : row.user, state_of(row),
+               date_cell(row.made_at), row.expires_at ? date_cell(*row.expires_at) : "never", row.note},
+              text);
+  }
+  first.finish(text);
+  text += '\n';
+  Table second({{"MEMBER"}, {"ROLE"}, {"INVITATION"}, {"STATE"}, {"JOINED"}});
+  for (const MemberListed& row : members)
+    second.add({row.name.value, roles_cell(row.roles), row.invitation.value, state_of(row),
+                date_cell(row.joined_at)},
+               text);
+  second.finish(text);
+  return text;
+}
+
+Result<> list(const Home& home, const Arguments& arguments, Console& console) {
+  auto client = Client::connect(home);
+  if (!client) return fail(client.error());
+  auto invitations = fetch_all<QueryInvitations>(*client, &InvitationPage::invitations);
+  if (!invitations) return fail(invitations.error());
+  const auto members = fetch_all<QueryMembers>(*client, &MemberPage::members);
+  if (!members) return fail(members.error());
+  std::ranges::stable_sort(*invitations, {}, &InvitationListed::made_at);
+  arguments.has("json") ? print(listing_json(*invitations, *members), console)
+                        : console.print(listing_text(*invitations, *members));
+  return {};
+}
+
+Result<> withdraw(const Home& home, const Arguments& arguments, Console& console) {
+  const auto id = arguments.value("revoke");
+  const auto reply = Client::connect(home).and_then([&](Client client) {
+    return id ? client.call(RevokeInvitation{{*id}})
+              : client.call(RevokeMember{{arguments.value("revoke-member").value()}});
+  });
+  if (!reply) return fail(reply.error());
+  Json names = Json::array();
+  std::string text = id ? fmt::format("Invitation {} is revoked.\n", printable(*id)) : "";
+  for (const NodeName& member : reply->members) {
+    names.push_back(member.value);
+    text += fmt::format("{} is cut off.\n", printable(member.value));
+  }
+  arguments.has("json") ? print({{"cut_off", names}}, console)
+                        : console.print(text.empty() ? "It was revoked already.\n" : text);
+  if (reply->still_open) {
+    console.note(
+        fmt::format("Its invitation is still open, and would let it in again from a new home. "
+                    "`kettle invite --revoke {}` ends that, and all who joined by it.",
+                    reply->still_open->value));
+  }
+  return {};
+}
+
+Result<int> run(const Arguments& arguments, Console& console) {
+  const bool lists = arguments.has("list");
+  const bool revokes = arguments.has("revoke") || arguments.has("revoke-member");
+  const auto others =
+      std::ranges::count_if(arguments.all(), [](const Argument& given) { return given.option != "json"; });
+  if ((lists || revokes) && others > 1)
+    return invalid("--list, --revoke and --revoke-member are each given alone, or with --json");
+  const auto act = lists ? list : revokes ? withdraw : invite;
+  return act(Home::for_finding(), arguments, console).map([] { return exit_success; });
 }
 
 }  // namespace
@@ -44,18 +248,33 @@ Result<int> run(const Arguments& arguments, Console& console) {
 Verb invite_verb() {
   return {
       .name = "invite",
-      .summary = "Print the line with which another machine joins this pool.",
+      .summary = "Let a machine or a remote user in, and list or revoke those who are.",
       .usage = "[OPTIONS]",
       .description =
-          "Run it on a manager that was started with `--listen`, as root or as the node's user. The line "
-          "holds the manager's address, its certificate's fingerprint and a secret. Whoever has it can join, "
-          "so pass it on as you would a password.",
+          "It prints one line, for `kettle join`, that holds this node's address, its certificate's "
+          "fingerprint "
+          "and a secret. Whoever has it can join until it expires, so pass it on as you would a password.\n\n"
+          "Run it as root or as the node's user, on a node that listens: on the manager for a machine, and "
+          "on "
+          "the submit host that they are to reach for a user.",
       .options = {{"role", 0, "ROLE",
-                   "What the new node may be: execute (the default) or submit. Repeat for both."},
-                  {"address", 0, "HOST:PORT", "Where others reach the manager, if not where it listens."},
-                  {"json", 0, "", "Print it as JSON."}},
+                   "worker (the default), submit or user. Repeat it for a node that is both of the first."},
+                  {"user", 0, "NAME",
+                   "Invite a remote user, who acts as this account. `--role user` alone means your own."},
+                  {"admin", 0, "", "Make that user an administrator of this node."},
+                  {"expires", 0, "TIME",
+                   "How long it admits newcomers: 2h, 30d or never. The default is 7d."},
+                  {"note", 0, "TEXT", "What it is for, shown by `--list`."},
+                  {"address", 0, "HOST:PORT", "Where others reach this node, if not where it listens."},
+                  {"list", 0, "", "List the invitations, and the members who joined by them."},
+                  {"revoke", 0, "ID", "End an invitation, and cut off all who joined by it."},
+                  {"revoke-member", 0, "NAME", "Cut off one member."},
+                  {"json", 0, "", "Print JSON."}},
       .examples = {{"kettle invite | ssh worker kettle join", "Add the machine `worker` to this pool."},
-                   {"kettle invite --role submit > submit.invitation", "Invite a submit host."}},
+                   {"kettle invite --role submit > submit.invitation", "Invite a submit host."},
+                   {"kettle invite --user alice --expires 1d",
+                    "Let alice use this submit host from her laptop."},
+                   {"kettle invite --revoke 3fa94c1e", "Take an invitation back."}},
       .run = run,
   };
 }

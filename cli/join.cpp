@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -5,7 +6,9 @@
 
 #include "cli/framework/verb.hpp"
 #include "cli/node/node_process.hpp"
+#include "config/invitation.hpp"
 #include "messages/text.hpp"
+#include "runtime/client/client.hpp"
 
 namespace kettle::cli {
 namespace {
@@ -56,6 +59,31 @@ Result<> provide_invitation(const Home& home, const Arguments& arguments, Consol
               "on standard input");
 }
 
+Result<int> join_as_user(const Home& home, const InvitationLine& invitation, const Arguments& arguments,
+                         Console& console) {
+  if (!arguments.all().empty()) {
+    return fail(ErrorCode::invalid_input,
+                fmt::format("this is a user's invitation, which starts no node, so --{} does not apply",
+                            arguments.all().front().option));
+  }
+  if (is_there(home.socket()) || is_there(home.joined())) {
+    return fail(
+        ErrorCode::invalid_input,
+        fmt::format("{} is a node's home. For a user's invitation, set KETTLE_HOME to another folder.",
+                    home.folder().native()));
+  }
+  std::error_code problem;
+  if (std::filesystem::create_directories(home.folder(), problem))
+    ::chmod(home.folder().c_str(), ::geteuid() == 0 ? 0755 : 0700);
+  if (problem) return fail(system_error(home.folder().native(), problem.value()));
+  const auto name = Client::join_as_user(home, invitation);
+  if (!name) return fail(name.error());
+  console.print(
+      fmt::format("Joined as {}. Commands now go to {}, and a job's paths are paths on that host.\n",
+                  printable(name->value), to_string(invitation.manager)));
+  return exit_success;
+}
+
 Result<int> run(const Arguments& arguments, Console& console) {
   if (!arguments.operands().empty()) {
     return fail(
@@ -67,6 +95,9 @@ Result<int> run(const Arguments& arguments, Console& console) {
   const auto home = Home::for_starting();
   if (!home) return fail(home.error());
   if (auto provided = provide_invitation(*home, arguments, console); !provided) return fail(provided.error());
+  const char* given = std::getenv(invitation_variable);
+  const auto invitation = parse_invitation(given != nullptr ? given : "");
+  if (invitation && invitation->is_for_user) return join_as_user(*home, *invitation, arguments, console);
   flags->emplace_back("--join");
   return start_as_asked(*home, std::move(*flags), arguments, console);
 }
@@ -76,13 +107,16 @@ Result<int> run(const Arguments& arguments, Console& console) {
 Verb join_verb() {
   return {
       .name = "join",
-      .summary = "Start a worker that runs a pool's jobs on this machine.",
+      .summary = "Start a worker that runs a pool's jobs here, or become a remote user.",
       .usage = "[OPTIONS] [< INVITATION]",
       .description =
           "The first time, it needs the line that `kettle invite` printed on the pool's manager, in "
           "`KETTLE_INVITATION` or on standard input. Later starts in the same home need none. A worker only "
-          "dials out, so it may be behind NAT. `kettle down` stops it.",
-      .options = {config_option, cpus_option, memory_option, foreground_option},
+          "dials out, so it may be behind NAT. `kettle down` stops it.\n\n"
+          "With a user's invitation it starts nothing: from then on, commands go to the submit host that "
+          "gave "
+          "it, as that user, whenever no node is up in this home.",
+      .options = {config_option, cpus_option, memory_option, forget_option, foreground_option},
       .examples = {{"kettle invite | ssh worker kettle join", "Add the machine `worker` to this pool."},
                    {"kettle join --cpus 4", "Come back to the pool, with four cores."}},
       .run = run,

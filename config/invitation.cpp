@@ -9,6 +9,7 @@ namespace kettle {
 namespace {
 
 constexpr std::string_view scheme = "kettle://";
+constexpr std::string_view user_mark = "user@";
 constexpr std::size_t fingerprint_digits = 64;
 
 bool is_hex(std::string_view text, std::size_t digits) {
@@ -32,18 +33,20 @@ Result<InvitationLine> parse_invitation(std::string_view text) {
                             scheme));
   }
   text.remove_prefix(scheme.size());
+  const bool is_for_user = text.starts_with(user_mark);
+  if (is_for_user) text.remove_prefix(user_mark.size());
   const auto manager = parse_host_port(take_part(text));
   const std::string_view fingerprint = take_part(text);
   if (!manager || !is_hex(fingerprint, fingerprint_digits) || !is_hex(text, invitation_secret_digits)) {
     return fail(ErrorCode::invalid_input,
                 "the invitation is cut short or damaged: copy the whole line that `kettle invite` printed");
   }
-  return InvitationLine{*manager, {std::string(fingerprint)}, std::string(text)};
+  return InvitationLine{*manager, {std::string(fingerprint)}, std::string(text), is_for_user};
 }
 
 std::string to_string(const InvitationLine& invitation) {
-  return fmt::format("{}{}/{}/{}", scheme, to_string(invitation.manager), invitation.fingerprint.value,
-                     invitation.secret);
+  return fmt::format("{}{}{}/{}/{}", scheme, invitation.is_for_user ? user_mark : "",
+                     to_string(invitation.manager), invitation.fingerprint.value, invitation.secret);
 }
 
 }  // namespace kettle

@@ -8,11 +8,13 @@
 
 namespace kettle {
 
-/// What `kettle invite` prints: `kettle://HOST:PORT/FINGERPRINT/SECRET`.
+/// What `kettle invite` prints: `kettle://HOST:PORT/FINGERPRINT/SECRET`, with `user@` before the host if it
+/// is for a person.
 struct InvitationLine {
   HostPort manager;
   Fingerprint fingerprint;
   std::string secret;
+  bool is_for_user = false;
   bool operator==(const InvitationLine&) const = default;
 };
 

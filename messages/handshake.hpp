@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "messages/protocol.hpp"
 #include "messages/time.hpp"
@@ -27,12 +28,12 @@ struct Ticket {
 struct Welcome {
   /// The highest that both sides speak.
   std::uint32_t version = 0;
-  /// What the dialler is called in this pool. Empty for a user.
+  /// What the dialler is called in this pool. Empty for a local user.
   NodeName name;
   KETTLE_MESSAGE(Welcome, version, name)
 };
 
-/// A user sends only the versions, and need not wait for the answer before the first request.
+/// A local user sends only the versions, and need not wait for the answer before the first request.
 struct Hello {
   using Reply = Welcome;
   std::uint32_t version = protocol_version;
@@ -40,7 +41,7 @@ struct Hello {
   /// What a node would like to be called and to do. The manager has the last word on both.
   NodeName name;
   Roles roles = Roles::none;
-  /// An invitation's, when a node joins.
+  /// An invitation's, when a node or a remote user joins.
   std::string secret;
   std::optional<Ticket> ticket;
   KETTLE_MESSAGE(Hello, version, oldest_version, name, roles, secret, ticket)
@@ -49,6 +50,22 @@ struct Hello {
 /// Keeps a quiet link between nodes from being taken for a dead one. There is no reply.
 struct Heartbeat {
   KETTLE_MESSAGE(Heartbeat, )
+};
+
+struct RevokedKey {
+  Fingerprint fingerprint;
+  /// What it was admitted as. None means that it has been let in again.
+  Roles roles = Roles::none;
+  KETTLE_FIELDS(fingerprint, roles)
+};
+
+/// From the registrar to its gateway, and from the manager's gateway to each member's. Links to these keys
+/// are closed, and tickets for them refused. There is no reply, and a duplicate changes nothing.
+struct KeysRevoked {
+  std::vector<RevokedKey> keys;
+  /// Set on the first of a link, which replaces all that was said before.
+  bool afresh = false;
+  KETTLE_MESSAGE(KeysRevoked, keys, afresh)
 };
 
 }  // namespace kettle

@@ -1,28 +1,114 @@
 #pragma once
 
-// The registrar, on the manager, decides who belongs to the pool.
+// The manager's registrar decides who belongs to the pool. A submit host has one too, for its remote users.
+// Requests come from an administrator, or from another actor of the node, which gets the same replies.
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "messages/handshake.hpp"
 #include "messages/protocol.hpp"
 
 namespace kettle {
 
+/// Names an invitation, and is no secret.
+using InvitationId = Id<struct InvitationTag, std::string>;
+
 struct Invited {
-  /// One line: the manager's address, its certificate's fingerprint and a secret.
+  /// One line: the node's address, its certificate's fingerprint and a secret.
   std::string invitation;
-  KETTLE_MESSAGE(Invited, invitation)
+  InvitationId id;
+  std::optional<UnixSeconds> expires_at;
+  KETTLE_MESSAGE(Invited, invitation, id, expires_at)
 };
 
-/// From an administrator. The reply follows the commit. A duplicate makes another invitation.
+/// The reply follows the commit. A duplicate makes another invitation.
 struct Invite {
   using Reply = Invited;
-  /// What a node that joins with it may do: submit, execute or both.
+  /// For a node: submit, execute or both. For a person: user, perhaps with admin.
   Roles roles = Roles::execute;
-  /// Where others can reach the manager, if not where it believes.
+  /// Where others can reach this node, if not where it believes.
   std::string address;
-  KETTLE_MESSAGE(Invite, roles, address)
+  /// The account on this node's host that a person acts as.
+  std::string user;
+  /// How long it lets anyone new join, or 0 for ever.
+  std::uint32_t valid_seconds = 7 * 24 * 3600;
+  /// For whoever lists it.
+  std::string note;
+  KETTLE_MESSAGE(Invite, roles, address, user, valid_seconds, note)
+};
+
+struct InvitationListed {
+  InvitationId id;
+  Roles roles = Roles::none;
+  std::string user;
+  std::string note;
+  UnixSeconds made_at = 0;
+  std::optional<UnixSeconds> expires_at;
+  std::optional<UnixSeconds> revoked_at;
+  /// By the node's clock.
+  bool has_expired = false;
+  KETTLE_FIELDS(id, roles, user, note, made_at, expires_at, revoked_at, has_expired)
+};
+
+struct InvitationPage {
+  std::vector<InvitationListed> invitations;
+  std::optional<InvitationId> next;
+  KETTLE_MESSAGE(InvitationPage, invitations, next)
+};
+
+/// While a reply has `next`, ask again with that as `from`.
+struct QueryInvitations {
+  using Reply = InvitationPage;
+  InvitationId from;
+  KETTLE_MESSAGE(QueryInvitations, from)
+};
+
+struct MemberListed {
+  NodeName name;
+  Roles roles = Roles::none;
+  Fingerprint fingerprint;
+  InvitationId invitation;
+  UnixSeconds joined_at = 0;
+  std::optional<UnixSeconds> revoked_at;
+  KETTLE_FIELDS(name, roles, fingerprint, invitation, joined_at, revoked_at)
+};
+
+struct MemberPage {
+  std::vector<MemberListed> members;
+  std::optional<NodeName> next;
+  KETTLE_MESSAGE(MemberPage, members, next)
+};
+
+/// Lists members in order of name, in pages as above.
+struct QueryMembers {
+  using Reply = MemberPage;
+  NodeName from;
+  KETTLE_MESSAGE(QueryMembers, from)
+};
+
+struct Revoked {
+  /// Those that this request cut off.
+  std::vector<NodeName> members;
+  /// The revoked member's invitation, if that would let it in again under another key.
+  std::optional<InvitationId> still_open;
+  KETTLE_MESSAGE(Revoked, members, still_open)
+};
+
+/// Ends an invitation and all who joined by it. They are cut off at once, and the reply follows the commit.
+/// A duplicate changes nothing.
+struct RevokeInvitation {
+  using Reply = Revoked;
+  InvitationId id;
+  KETTLE_MESSAGE(RevokeInvitation, id)
+};
+
+/// The same, for one member. Its key is admitted again only with another invitation.
+struct RevokeMember {
+  using Reply = Revoked;
+  NodeName name;
+  KETTLE_MESSAGE(RevokeMember, name)
 };
 
 /// From the gateway, for a peer that brings no ticket. Reply: `Admit` or `Refuse`.
@@ -33,6 +119,8 @@ struct Authenticate {
 };
 
 using RegistrarProtocol =
-    Protocol<ActorKind::registrar, From<Roles::admin, Invite>, FromThisNode<Authenticate>>;
+    Protocol<ActorKind::registrar,
+             From<Roles::admin, Invite, QueryInvitations, QueryMembers, RevokeInvitation, RevokeMember>,
+             FromThisNode<Authenticate>>;
 
 }  // namespace kettle

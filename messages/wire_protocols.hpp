@@ -5,6 +5,7 @@
 #include "messages/job.hpp"
 #include "messages/machine.hpp"
 #include "messages/negotiator.hpp"
+#include "messages/node.hpp"
 #include "messages/registrar.hpp"
 #include "messages/scheduler.hpp"
 #include "messages/slot.hpp"
@@ -13,9 +14,9 @@
 namespace kettle {
 
 /// The protocols that have messages from other processes.
-using WireProtocols =
-    TypeList<CollectorProtocol, FileReceiverProtocol, FileSenderProtocol, JobProtocol, MachineProtocol,
-             NegotiatorProtocol, RegistrarProtocol, SchedulerProtocol, SlotProtocol>;
+using WireProtocols = TypeList<CollectorProtocol, FileReceiverProtocol, FileSenderProtocol, HostProtocol,
+                               JobProtocol, MachineProtocol, NegotiatorProtocol, NodeProtocol,
+                               RegistrarProtocol, SchedulerProtocol, SlotProtocol>;
 
 /// Calls `visit(std::type_identity<Message>{}, kind, senders)` for all that can cross a link, perhaps twice.
 /// Replies and the handshake are for no actor: they have the kind `client`, and no senders.
@@ -37,6 +38,7 @@ void for_each_wire_message(Visit visit) {
   [&]<class... Protocols>(TypeList<Protocols...>) { (protocol(Protocols{}), ...); }(WireProtocols{});
   with_reply(std::type_identity<Hello>{}, ActorKind::client, Roles::none);
   with_reply(std::type_identity<Heartbeat>{}, ActorKind::client, Roles::none);
+  with_reply(std::type_identity<KeysRevoked>{}, ActorKind::client, Roles::none);
   with_reply(std::type_identity<Error>{}, ActorKind::client, Roles::none);
 }
 

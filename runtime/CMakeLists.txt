@@ -1,10 +1,12 @@
 # What the CLI links must load fast, so it is apart from what needs CAF, OpenSSL, SQLite or spdlog.
 kettle_library(kettle_io SOURCES files/io.cpp USES kettle_basics)
-kettle_library(kettle_platform SOURCES platform/linux/*.cpp USES kettle_io kettle_messages)
-kettle_library(kettle_client SOURCES client/*.cpp USES kettle_platform)
+kettle_library(kettle_clock SOURCES platform/linux/clock.cpp)
+kettle_library(kettle_platform SOURCES platform/linux/*.cpp EXCEPT "/clock\\.cpp$"
+               USES kettle_clock kettle_io kettle_messages)
+kettle_library(kettle_client SOURCES client/*.cpp USES kettle_platform kettle_config_values kettle_keeper_support)
 
-kettle_library(kettle_context SOURCES actor/context.cpp log.cpp USES kettle_messages spdlog::spdlog)
-kettle_library(kettle_post SOURCES actor/driver.cpp actor/post_office.cpp USES kettle_context)
+kettle_library(kettle_context SOURCES actor/context.cpp log.cpp refusal_log.cpp USES kettle_messages spdlog::spdlog)
+kettle_library(kettle_post SOURCES actor/driver.cpp actor/post_office.cpp USES kettle_clock kettle_context)
 kettle_library(kettle_files SOURCES files/*.cpp EXCEPT "/io\\.cpp$"
                USES kettle_context kettle_platform xxHash::xxhash)
 kettle_library(kettle_event_log SOURCES event_log/*.cpp USES kettle_files kettle_submit)
@@ -13,4 +15,6 @@ kettle_library(kettle_link SOURCES link/*.cpp EXCEPT "_shell\\.cpp$"
                USES kettle_context kettle_client kettle_platform kettle_config_values OpenSSL::SSL)
 kettle_library(kettle_sensor SOURCES sensor/*.cpp USES kettle_context kettle_platform)
 add_subdirectory(process)
+add_subdirectory(tunnel)
 add_subdirectory(url)
+add_subdirectory(backup)

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
-#include <set>
 
 #include "config/host_port.hpp"
 #include "messages/registrar.hpp"
@@ -22,38 +22,62 @@ struct RegistrarSetup {
   std::string seed;
   std::vector<Invitation> invitations;
   std::vector<Member> members;
+  /// Any other admits only users.
+  bool is_manager = true;
 };
 
-/// Gives out invitations, and turns one into a name and roles that are bound to the joining node's key.
+/// Gives out invitations, turns one into a name and roles that are bound to the joiner's key, and revokes
+/// both.
 class Registrar {
  public:
   using Protocol = RegistrarProtocol;
   using Replies = TypeList<Committed>;
 
+  /// An invitation admits no more than this, so that its holder cannot fill the node.
+  static constexpr std::size_t most_nodes_per_invitation = 50'000;
+  static constexpr std::size_t most_users_per_invitation = 100;
+
   explicit Registrar(RegistrarSetup setup);
 
+  void start(Context& context) const;
   void handle(Context& context, const Invite& invite);
+  void handle(Context& context, const QueryInvitations& query) const;
+  void handle(Context& context, const QueryMembers& query) const;
+  void handle(Context& context, const RevokeInvitation& request);
+  void handle(Context& context, const RevokeMember& request);
   void handle(Context& context, const Authenticate& request);
   void handle(Context& context, Committed committed);
 
  private:
-  struct InvitationReply {
-    Origin asker;
-    Invited reply;
-  };
+  using Sequel = std::function<void(Context&)>;
 
+  [[nodiscard]] Result<> check(const Invite& invite) const;
+  /// Null unless the key may come in as it asks with no invitation.
+  [[nodiscard]] const Member* in_good_standing(const Authenticate& request) const;
   [[nodiscard]] Result<Member> enrol(const Authenticate& request, UnixSeconds now) const;
-  [[nodiscard]] NodeName unused_name(const NodeName& wanted) const;
+  [[nodiscard]] Result<> check_admits(const Invitation& invitation, const Hello& hello,
+                                      UnixSeconds now) const;
+  [[nodiscard]] NodeName unused_name(const std::string& wanted) const;
+  [[nodiscard]] const Invitation* invitation_with(const std::string& secret_hash) const;
+  [[nodiscard]] Admit admission(LinkId link, const Member& member, Roles wanted) const;
+  void add(const Member& member);
+  /// Cuts these members off, commits that together with `changes`, and then replies.
+  void revoke(Context& context, const std::vector<Member*>& members, Commit changes, Revoked reply);
+  void commit(Context& context, Commit changes, Sequel sequel);
 
   NodeName node_;
   Fingerprint fingerprint_;
   std::optional<HostPort> address_;
   std::string seed_;
-  std::map<std::string, Invitation> invitations_;
+  bool is_manager_;
+  std::uint64_t secrets_made_ = 0;
+  std::map<InvitationId, Invitation> invitations_;
+  std::map<InvitationId, std::size_t> joins_;
   std::map<Fingerprint, Member> members_;
-  std::set<NodeName> names_;
+  /// By name in lower case, since expressions compare names that way.
+  std::map<std::string, Fingerprint> names_;
   /// One for each commit that is under way.
-  std::deque<std::variant<InvitationReply, Admit>> after_commit_;
+  std::deque<Sequel> after_commit_;
 };
 
 }  // namespace kettle

@@ -67,7 +67,10 @@ Result<NodeInUse> NodeInUse::find_or_start(NodeFlags flags, Console& console) {
   NodeInUse found(Home::for_finding(), flags);
   // It fails if the home is not there, or is another user's, and connecting says all that matters then.
   static_cast<void>(found.lock());
-  if (found.connect()) return found;
+  const Result<> connected = found.connect();
+  if (connected) return found;
+  // Jobs that were meant for a pool must not start here instead.
+  if (found.home_.is_remote()) return fail(connected.error());
 
   auto home = Home::for_starting();
   if (!home) return fail(home.error());

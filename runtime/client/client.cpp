@@ -44,6 +44,7 @@ std::vector<StageSubmission> split(std::vector<QueueStatement> statements, const
 }  // namespace
 
 Result<Client> Client::connect(const Home& home) {
+  if (home.is_remote()) return connect_remote(home);
   auto socket = platform::connect_unix(home.socket());
   if (!socket) {
     const int cause = socket.error().system_code;
@@ -55,7 +56,8 @@ Result<Client> Client::connect(const Home& home) {
                     home.folder().native()));
   }
   Client client(std::move(*socket));
-  const Result<> greeted = client.greet(
+  const auto greeted = client.greet(
+      Hello{},
       fmt::format("the node in {} has not answered for {} seconds. If it is stuck, `kettle down` ends it.",
                   home.folder().native(), welcome_seconds));
   if (!greeted) return fail(greeted.error());
@@ -70,7 +72,7 @@ Result<Client> Client::connect_as_job(const std::filesystem::path& socket) {
     if (!connected)
       return fail(ErrorCode::unavailable, "cannot reach the job's worker: " + connected.error().message);
     Client client(std::move(*connected));
-    const Result<> greeted = client.greet("the job's worker does not answer");
+    const auto greeted = client.greet(Hello{}, "the job's worker does not answer");
     if (greeted) return client;
     if (greeted.error().code != ErrorCode::unavailable || std::chrono::steady_clock::now() > deadline)
       return fail(greeted.error());
@@ -78,13 +80,13 @@ Result<Client> Client::connect_as_job(const std::filesystem::path& socket) {
   }
 }
 
-Result<> Client::greet(std::string if_frozen) {
-  if (auto sent = write_frame({}, Hello{}); !sent) return sent;
+Result<NodeName> Client::greet(const Hello& hello, std::string if_frozen) {
+  if (auto sent = write_frame({}, hello); !sent) return fail(sent.error());
   // No request goes to a node that is frozen, since it would be carried out long after it seemed to fail.
   pollfd answer{descriptor(), POLLIN, 0};
   if (::poll(&answer, 1, welcome_seconds * 1000) == 0)
     return fail(ErrorCode::unavailable, std::move(if_frozen));
-  return receive_any().map([](const std::any& /*welcome*/) {});
+  return receive<Hello>().map([](const Welcome& welcome) { return welcome.name; });
 }
 
 Result<Submitted> Client::submit(ClusterDescription description, std::string token) {

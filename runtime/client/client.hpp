@@ -1,6 +1,7 @@
 #pragma once
 
 #include <any>
+#include <memory>
 #include <string>
 
 #include "messages/frame.hpp"
@@ -10,11 +11,17 @@
 
 namespace kettle {
 
+struct Hello;
+struct InvitationLine;
+
 /// A blocking connection to the node of one home. It needs no actor system, so it starts fast.
 class Client {
  public:
   /// With no node up, the error is `unavailable` and says how to start one.
   static Result<Client> connect(const Home& home);
+  /// Takes up a user's invitation, after which `connect` on this home reaches the node that gave it.
+  /// Returns the name that the node lists this home under.
+  static Result<NodeName> join_as_user(const Home& home, const InvitationLine& invitation);
   /// To a worker's job socket. While the worker has no room for another link, it tries again.
   static Result<Client> connect_as_job(const std::filesystem::path& socket);
 
@@ -47,13 +54,18 @@ class Client {
 
  private:
   explicit Client(Descriptor socket) : socket_(std::move(socket)) {}
-  /// `if_frozen` is the error for a node that does not answer.
-  Result<> greet(std::string if_frozen);
+  /// Through `kettle-tunnel`, which has the TLS. `remote` is "HOST:PORT FINGERPRINT".
+  static Result<Client> open_tunnel(const Home& home, std::string_view remote);
+  static Result<Client> connect_remote(const Home& home);
+  /// `if_frozen` is the error for a node that does not answer. Returns the name in its welcome.
+  Result<NodeName> greet(const Hello& hello, std::string if_frozen);
   Result<> write_frame(RequestId request, const std::any& message);
   Result<Frame> read_frame();
   Result<> send_any(const std::any& request);
   Result<std::any> receive_any();
 
+  /// Ends and collects the tunnel's process, if there is one.
+  std::shared_ptr<void> tunnel_;
   Descriptor socket_;
   FrameReader frames_;
   RequestId last_request_;

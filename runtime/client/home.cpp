@@ -35,13 +35,17 @@ Result<Home> Home::for_starting() {
               "neither KETTLE_HOME nor HOME is set, so a node has nowhere to keep its state");
 }
 
+bool Home::is_remote() const {
+  return ::access(socket().c_str(), F_OK) != 0 && ::access(remote().c_str(), F_OK) == 0;
+}
+
 Home Home::for_finding() {
   if (const auto given = path_in("KETTLE_HOME")) return Home(*given);
   const auto has_socket = [](const fs::path& folder) {
     return ::access(Home(folder).socket().c_str(), F_OK) == 0;
   };
   const auto own = user_home();
-  if (own && has_socket(*own)) return Home(*own);
+  if (own && (has_socket(*own) || Home(*own).is_remote())) return Home(*own);
   if (has_socket(system_home)) return Home(system_home);
   // No node is up, so name the place where `kettle up` would start one.
   return for_starting().value_or(Home(system_home));

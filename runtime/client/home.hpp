@@ -13,8 +13,8 @@ class Home {
 
   /// Where to start a node: `KETTLE_HOME`, else the system's folder for root, else the user's XDG one.
   static Result<Home> for_starting();
-  /// Where to look for a node: `KETTLE_HOME`, else the user's folder if a node is up there, else the
-  /// system's.
+  /// Where to look for a node: `KETTLE_HOME`, else the user's folder if a node is up there or it is
+  /// remote, else the system's.
   static Home for_finding();
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
@@ -29,6 +29,12 @@ class Home {
   [[nodiscard]] std::filesystem::path sandboxes() const { return folder_ / "execute"; }
   /// Exists once the node has joined a pool, for a command that must know without opening the store.
   [[nodiscard]] std::filesystem::path joined() const { return folder_ / "joined"; }
+  /// Exists once a user's invitation has been taken up: the address and fingerprint of the node that gave it.
+  [[nodiscard]] std::filesystem::path remote() const { return folder_ / "remote"; }
+  /// The key by which that node knows the user.
+  [[nodiscard]] std::filesystem::path remote_identity() const { return folder_ / "remote.pem"; }
+  /// Whether commands go to that node. One that is up in this home comes first.
+  [[nodiscard]] bool is_remote() const;
   /// The port last chosen for a `listen` address whose port is 0.
   [[nodiscard]] std::filesystem::path chosen_port() const { return folder_ / "port"; }
   /// Every `kettle run` holds a shared lock on it, which keeps a node that one of them started alive.

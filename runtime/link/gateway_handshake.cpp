@@ -4,6 +4,7 @@
 
 #include "messages/registrar.hpp"
 #include "runtime/link/crypto.hpp"
+#include "runtime/link/dialer.hpp"
 #include "runtime/link/gateway.hpp"
 #include "runtime/link/limits.hpp"
 #include "runtime/log.hpp"
@@ -42,6 +43,7 @@ void Gateway::take_welcome(Context& context, Link& link, const Frame& frame) {
   if (answer->version < oldest_protocol_version || answer->version > protocol_version) {
     return close(context, link, version_mismatch(answer->version));
   }
+  if (revoked_.contains(link.peer->fingerprint)) return close(context, link, key_revoked());
   const auto dialling = std::get<Dialling>(std::exchange(link.stage, Open{}));
   link.deadline = context.now().steady + link_limits::silence_time;
   if (has_any(link.peer->roles, Roles::manager)) manager_ = link.id;
@@ -60,6 +62,11 @@ void Gateway::take_hello(Context& context, Link& link, const Frame& frame) {
     return close(context, link, version_mismatch(hello->version));
   }
   if (link.is_local) {
+    // Such a job could otherwise queue one of its own under that uid, beside the slot's next user.
+    const std::uint32_t uid = link.peer->account.uid;
+    if (link.is_user() && uid > setup_.slot_uid_base && uid - setup_.slot_uid_base <= setup_.slot_uid_count) {
+      return close(context, link, denied("a job that runs under its slot's account is no user of this node"));
+    }
     if (link.peer->roles != Roles::none) return welcome(context, link, version);
     return close(context, link, denied("this node serves only the user who started it"));
   }
@@ -70,11 +77,12 @@ void Gateway::take_hello(Context& context, Link& link, const Frame& frame) {
       return close(context, link, denied("the ticket has expired, or is not for these two nodes"));
     }
     link.peer->node = hello->ticket->bearer;
+    if (revoked_.contains(link.peer->fingerprint)) return close(context, link, key_revoked());
     link.peer->roles = Roles::execute;
     return welcome(context, link, version);
   }
-  if (!has_any(setup_.roles, Roles::manager))
-    return close(context, link, denied("this node is not a manager"));
+  const Roles registrars = hello->roles == Roles::user ? Roles::manager | Roles::submit : Roles::manager;
+  if (!has_any(setup_.roles, registrars)) return close(context, link, denied("this node is not a manager"));
   link.stage = AwaitingRegistrar{version};
   context.send(Proxy<RegistrarProtocol>{}, Authenticate{link.id, *hello, link.peer->fingerprint});
 }
@@ -83,6 +91,11 @@ void Gateway::handle(Context& context, const Admit& admit) {
   Link* link = find(admit.link);
   const auto* awaiting = link != nullptr ? std::get_if<AwaitingRegistrar>(&link->stage) : nullptr;
   if (awaiting == nullptr) return;
+  if (has_any(admit.roles, Roles::user)) {
+    context.spawn<DialerProtocol>(DialerSetup{.link = link->id, .user = admit.user});
+    std::get<AwaitingRegistrar>(link->stage).admitted = admit;
+    return;
+  }
   if (!members_connected_.insert(link->peer->fingerprint).second) {
     // It may pass: the other link can be this node's own last one, which has yet to fall silent.
     return close(context, *link,
@@ -94,6 +107,26 @@ void Gateway::handle(Context& context, const Admit& admit) {
   link->is_member = true;
   link->peer->node = admit.name;
   link->peer->roles = admit.roles;
+  welcome(context, *link, awaiting->version);
+  tell_all_revoked(context, *link);
+}
+
+/// The account is looked up for each link, so that one which has gone, or left a group, has lost its rights.
+void Gateway::handle(Context& context, AccountFound found) {
+  Link* link = find(found.link);
+  const auto* awaiting = link != nullptr ? std::get_if<AwaitingRegistrar>(&link->stage) : nullptr;
+  if (awaiting == nullptr) return;
+  if (!found.account) return close(context, *link, found.account.error());
+  const Admit& admit = awaiting->admitted;
+  if (found.account->uid == 0 && !has_any(admit.roles, Roles::admin)) {
+    return close(context, *link, denied("acting as root takes an invitation that was made with --admin"));
+  }
+  const Principal user{admit.roles, admit.name, link->peer->fingerprint, link->peer->host, *found.account};
+  if (!has_room_for(Accepted{nullptr, user, true})) {
+    return close(context, *link, Error{ErrorCode::limit_exceeded, "the node has too many connections"});
+  }
+  *link->peer = user;
+  link->is_local = true;
   welcome(context, *link, awaiting->version);
 }
 

@@ -15,10 +15,10 @@ Error manager_unreachable() {
   return {ErrorCode::unavailable, "this node cannot reach its pool's manager just now"};
 }
 
-/// The role that a node must play to answer a request for this kind of actor.
+/// A node must play one of these to answer a request for this kind of actor.
 Roles role_for(ActorKind kind) {
   switch (kind) {
-    case ActorKind::registrar:
+    case ActorKind::registrar: return Roles::manager | Roles::submit;
     case ActorKind::negotiator: return Roles::manager;
     case ActorKind::machine: return Roles::execute;
     case ActorKind::scheduler: return Roles::submit;
@@ -41,7 +41,8 @@ void Gateway::route(Context& context, Link& link, Frame frame) {
     return take_reply(context, link, frame);
   }
   if (auto objection = objection_to(link, frame)) {
-    if (!link.is_local) log::warning("{}: {}", describe(*link.peer), objection->message);
+    // Whoever likes can open a job's link, and must not be able to fill the log.
+    if (!link.is_job()) refusals_.note(*link.peer, context.now().steady, frame.type, objection->message);
     objection->refused = frame.type;
     return say(context, link, {frame.header.request, frame.header.from, frame.header.to}, *objection);
   }
@@ -70,11 +71,12 @@ std::optional<Error> Gateway::objection_to(const Link& link, const Frame& frame)
                              to_string(frame.senders), to_string(link.peer->roles))};
   }
   if (const Roles needed = role_for(frame.for_kind);
-      !has_all(setup_.roles, needed) && !(link.is_local && is_relayed(frame))) {
+      needed != Roles::none && !has_any(setup_.roles, needed) && !(link.is_local && is_relayed(frame))) {
     return Error{ErrorCode::unsupported,
                  fmt::format("that needs a node with the {} role, and this one has: {}. Use another node's "
                              "KETTLE_HOME, or restart this one with other `roles` in its configuration.",
-                             to_string(needed), to_string(setup_.roles))};
+                             to_string(has_any(needed, Roles::manager) ? Roles::manager : needed),
+                             to_string(setup_.roles))};
   }
   return std::nullopt;
 }
@@ -97,8 +99,12 @@ void Gateway::take_reply(Context& context, const Link& link, const Frame& frame)
   if (const auto relayed = relays_.find(frame.header.request);
       relayed != relays_.end() && link.id == manager_) {
     answer_relayed(context, relays_.extract(relayed).mapped(), frame.message);
+  } else if (const auto* revoked = std::any_cast<KeysRevoked>(&frame.message);
+             revoked != nullptr && link.id == manager_) {
+    handle(context, *revoked);
   } else if (const auto* error = std::any_cast<Error>(&frame.message)) {
-    log::warning("{} says: {}", describe(*link.peer), error->message);
+    if (refusals_.has_room(*link.peer, context.now().steady))
+      log::warning("{} says: {}", describe(*link.peer), error->message);
   }
 }
 

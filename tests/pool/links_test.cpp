@@ -1,10 +1,7 @@
 // A real node's door, spoken to frame by frame.
 
 #include <gmock/gmock.h>
-#include <poll.h>
-#include <sys/socket.h>
 
-#include <array>
 #include <thread>
 
 #include "config/invitation.hpp"
@@ -16,7 +13,7 @@
 #include "runtime/link/tcp.hpp"
 #include "runtime/link/tls.hpp"
 #include "runtime/platform/unix_socket.hpp"
-#include "tests/pool/fixture.hpp"
+#include "tests/pool/peer.hpp"
 #include "tests/support/actor_probe.hpp"
 
 namespace kettle::testing {
@@ -24,62 +21,6 @@ namespace {
 
 using namespace std::string_literals;
 using ::testing::HasSubstr;
-
-class Peer {
- public:
-  explicit Peer(Descriptor socket) : socket_(std::move(socket)) {}
-
-  void start_tls(const Identity& identity) {
-    tls_.emplace(identity, TlsSession::Side::dialler);
-    do {
-      write_raw(tls_->take_output());
-    } while (!tls_->established() && read_more());
-  }
-
-  void write(std::string_view bytes) {
-    if (tls_) tls_->encrypt(bytes);
-    write_raw(tls_ ? tls_->take_output() : bytes);
-  }
-
-  void send(const std::any& message, std::uint64_t request = 0) {
-    write(pack_frame({{request}}, message).value());
-  }
-
-  /// Nothing once the node has closed the link.
-  std::optional<Frame> receive() {
-    for (;;) {
-      auto frame = frames_.next().value();
-      if (frame && frame->type != "Heartbeat") return frame;
-      if (!frame && !read_more()) return std::nullopt;
-    }
-  }
-
-  template <class Message>
-  Message expect() {
-    return std::any_cast<Message>(receive().value().message);
-  }
-
- private:
-  void write_raw(std::string_view bytes) const {
-    ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-  }
-
-  bool read_more() {
-    pollfd readable{socket_.get(), POLLIN, 0};
-    if (::poll(&readable, 1, std::chrono::milliseconds(patience).count()) != 1)
-      throw std::runtime_error("the node is silent");
-    std::array<char, 65536> block;
-    const ssize_t count = ::recv(socket_.get(), block.data(), block.size(), 0);
-    if (count <= 0) return false;
-    const std::string_view bytes(block.data(), count);
-    frames_.append(tls_ ? tls_->decrypt(bytes).value() : bytes);
-    return true;
-  }
-
-  Descriptor socket_;
-  std::optional<TlsSession> tls_;
-  FrameReader frames_;
-};
 
 class Links : public ::testing::Test {
  protected:

@@ -1,0 +1,57 @@
+// How a revoked key is shut out everywhere. Workers and submit hosts have links that the manager is no part
+// of, so it tells each member, now and whenever that connects, of the revoked keys that it could meet.
+
+#include "runtime/link/gateway.hpp"
+
+namespace kettle {
+namespace {
+
+constexpr std::size_t keys_per_frame = 10'000;
+
+bool could_meet(Roles member, Roles revoked) {
+  return revoked == Roles::none || (has_any(member, Roles::submit) && has_any(revoked, Roles::execute)) ||
+         (has_any(member, Roles::execute) && has_any(revoked, Roles::submit));
+}
+
+}  // namespace
+
+Error Gateway::key_revoked() {
+  return {ErrorCode::permission_denied, "an administrator has revoked its membership"};
+}
+
+void Gateway::handle(Context& context, const KeysRevoked& revoked) {
+  if (revoked.afresh) revoked_.clear();
+  std::set<Fingerprint> cut_off;
+  for (const RevokedKey& key : revoked.keys) {
+    if (key.roles != Roles::none) cut_off.insert(key.fingerprint);
+    // A user has no ticket, so the registrar is the only way in.
+    if (has_any(key.roles, Roles::submit | Roles::execute)) {
+      revoked_[key.fingerprint] = key.roles;
+    } else {
+      revoked_.erase(key.fingerprint);
+    }
+  }
+  for (auto& [id, link] : links_) {
+    // A link that has no socket yet is checked when it is welcomed.
+    if (link.tls && cut_off.contains(link.peer->fingerprint)) close(context, link, key_revoked());
+    if (link.is_member) tell_revoked(context, link, revoked);
+  }
+}
+
+void Gateway::tell_all_revoked(Context& context, Link& member) {
+  KeysRevoked all{.afresh = true};
+  for (const auto& [fingerprint, roles] : revoked_) all.keys.push_back({fingerprint, roles});
+  tell_revoked(context, member, all);
+}
+
+void Gateway::tell_revoked(Context& context, Link& member, const KeysRevoked& revoked) {
+  if (!std::holds_alternative<Open>(member.stage)) return;
+  KeysRevoked part{.afresh = revoked.afresh};
+  for (const RevokedKey& key : revoked.keys) {
+    if (could_meet(member.peer->roles, key.roles)) part.keys.push_back(key);
+    if (part.keys.size() == keys_per_frame) say(context, member, {}, std::exchange(part, {}));
+  }
+  if (part.afresh || !part.keys.empty()) say(context, member, {}, part);
+}
+
+}  // namespace kettle

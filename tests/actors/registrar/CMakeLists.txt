@@ -1,0 +1,1 @@
+kettle_test(registrar_test SOURCES *.cpp USES kettle_actors)

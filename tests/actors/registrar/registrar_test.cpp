@@ -1,0 +1,128 @@
+#include "actors/registrar/registrar.hpp"
+
+#include <gmock/gmock.h>
+
+#include "config/invitation.hpp"
+#include "runtime/refusal_log.hpp"
+#include "tests/support/actor_probe.hpp"
+
+namespace kettle::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+class RegistrarTest : public ::testing::Test {
+ protected:
+  /// As another actor of the node would.
+  template <class Request>
+  typename Request::Reply ask(Request request) {
+    probe.deliver(*registrar, std::move(request));
+    EXPECT_FALSE(probe.try_take<typename Request::Reply>()) << "the reply came before the commit";
+    commit();
+    EXPECT_EQ(probe.sent.back().to, probe.origin.sender);
+    return probe.take<typename Request::Reply>();
+  }
+
+  void commit() {
+    while (const auto pending = probe.try_take<Commit>()) {
+      for (const Change& change : pending->changes) {
+        if (const auto* invitation = std::get_if<Invitation>(&change))
+          stored.invitations.push_back(*invitation);
+        if (const auto* member = std::get_if<Member>(&change)) stored.members.push_back(*member);
+      }
+      probe.deliver(*registrar, Committed{});
+    }
+  }
+
+  /// The name that it is admitted under, or why it is not.
+  std::string connect(const std::string& key, const Invited& invited = {}, Roles roles = Roles::execute) {
+    const std::string secret = parse_invitation(invited.invitation).value_or(InvitationLine{}).secret;
+    probe.deliver(*registrar,
+                  Authenticate{{7}, Hello{.name = {key}, .roles = roles, .secret = secret}, {key}});
+    commit();
+    const auto admitted = probe.try_take<Admit>();
+    if (admitted) last_admitted = *admitted;
+    return admitted ? admitted->name.value : probe.take<Refuse>().error.message;
+  }
+
+  ActorProbe probe;
+  RegistrarSetup stored{.node = {"manager"},
+                        .fingerprint = {std::string(64, 'f')},
+                        .address = HostPort{"host", 1},
+                        .seed = "seed"};
+  std::optional<Registrar> registrar{stored};
+  Admit last_admitted;
+};
+
+TEST_F(RegistrarTest, ExpiryStopsNewcomersAndNobodyWhoHasJoined) {
+  const Invited brief = ask(Invite{.valid_seconds = 60});
+  const Invited lasting = ask(Invite{.valid_seconds = 0});
+  probe.now.wall += 60;
+  EXPECT_EQ(connect("ash", brief), "ash");
+  probe.now.wall += 1;
+  registrar.emplace(stored);
+  EXPECT_THAT(connect("elm", brief), HasSubstr("has expired"));
+  EXPECT_EQ(connect("ash", brief), "ash");
+  EXPECT_EQ(connect("ash"), "ash");
+  probe.now.wall += 1'000'000'000;
+  EXPECT_EQ(connect("elm", lasting), "elm");
+}
+
+TEST_F(RegistrarTest, ARevokedMemberKeepsItsNameAndReturnsOnlyByAnotherInvitation) {
+  const Invited first = ask(Invite{});
+  connect("ash", first);
+  EXPECT_EQ(ask(RevokeMember{{"ash"}}).still_open, first.id);
+  EXPECT_TRUE(ask(RevokeMember{{"ash"}}).members.empty());
+  EXPECT_THAT(connect("ash", first), HasSubstr("revoked"));
+  EXPECT_EQ(connect("ASH", first), "ASH-2");
+  EXPECT_EQ(connect("ash", ask(Invite{})), "ash");
+  EXPECT_THAT(ask(RevokeInvitation{first.id}).members, ::testing::ElementsAre(NodeName{"ASH-2"}));
+  EXPECT_EQ(connect("ash"), "ash");
+}
+
+TEST_F(RegistrarTest, AUserGetsTheInvitationsAccountAndRolesWhateverTheyAskFor) {
+  const Invited invited = ask(Invite{.roles = Roles::user, .user = "alice"});
+  EXPECT_THAT(connect("laptop", invited, Roles::user | Roles::admin), HasSubstr("is for the role user"));
+  EXPECT_EQ(connect("laptop", invited, Roles::user), "alice@laptop");
+  EXPECT_THAT(connect("laptop", {}, Roles::user | Roles::admin), HasSubstr("needs an invitation"));
+  EXPECT_THAT(connect("laptop", ask(Invite{})), HasSubstr("both"));
+  EXPECT_EQ(last_admitted.roles, Roles::user);
+  EXPECT_EQ(connect("laptop", ask(Invite{.roles = Roles::user, .user = "bob"}), Roles::user), "bob@laptop");
+  EXPECT_EQ(last_admitted.user, "bob");
+  for (std::size_t count = 1; count < Registrar::most_users_per_invitation; ++count)
+    connect("copy" + std::to_string(count), invited, Roles::user);
+  EXPECT_THAT(connect("one-more", invited, Roles::user), HasSubstr("the most"));
+}
+
+TEST_F(RegistrarTest, AHomeThatIsNoLongerTheManagerAdmitsNoneOfItsOldNodes) {
+  const Invited invited = ask(Invite{});
+  connect("ash", invited);
+  stored.is_manager = false;
+  registrar.emplace(stored);
+  EXPECT_THAT(connect("ash", invited), HasSubstr("is not one that"));
+}
+
+TEST_F(RegistrarTest, ALongListComesWholeInPages) {
+  const Invited invited = ask(Invite{});
+  for (int number = 0; number < 1500; ++number) connect("Node" + std::to_string(number), invited);
+  probe.deliver(*registrar, QueryMembers{});
+  const auto first = probe.take<MemberPage>();
+  probe.deliver(*registrar, QueryMembers{first.next.value()});
+  const auto second = probe.take<MemberPage>();
+  EXPECT_EQ(first.members.size() + second.members.size(), 1500U);
+  EXPECT_FALSE(second.next);
+}
+
+TEST(RefusalLog, OnePeersRefusalsCrowdOutNobodyElses) {
+  RefusalLog refusals;
+  const Principal mallory{.account = {"mallory"}};
+  const Instant now{std::chrono::hours(1)};
+  int logged = 0;
+  for (int tries = 0; tries < 1000; ++tries) logged += refusals.has_room(mallory, now) ? 1 : 0;
+  EXPECT_EQ(logged, RefusalLog::lines_per_period);
+  EXPECT_TRUE(refusals.has_room({.account = {"alice"}}, now));
+  EXPECT_TRUE(refusals.has_room(mallory, now + RefusalLog::period));
+}
+
+}  // namespace
+}  // namespace kettle::testing
