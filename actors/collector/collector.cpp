@@ -1,11 +1,25 @@
 #include "actors/collector/collector.hpp"
 
+#include <algorithm>
+
 #include "messages/classad/references.hpp"
 #include "messages/machine.hpp"
 #include "messages/negotiator.hpp"
 #include "runtime/store/job_filter.hpp"
 
 namespace kettle {
+namespace {
+
+/// A slot's ad cannot give it to another machine.
+void bind_to(const NodeName& machine, const std::shared_ptr<const classad::Ad>& common, classad::Ad& slot) {
+  slot.erase("Machine"_attr);
+  slot.set_parent(common);
+  std::string name = classad::string_of("Name"_attr, slot).value_or("slot1");
+  name.erase(std::ranges::find(name, '@'), name.end());
+  slot.set("Name"_attr, name.append("@").append(machine.value));
+}
+
+}  // namespace
 
 void Collector::handle(Context& context, AdvertiseMachine update) {
   const NodeName& name = context.sender_node(node_);
@@ -22,12 +36,12 @@ void Collector::handle(Context& context, AdvertiseMachine update) {
   if (found == machines_.end() || found->second.link != link) return;
 
   Listing& machine = found->second;
-  update.unclaimed.set_parent(machine.common);
+  bind_to(name, machine.common, update.unclaimed);
   const bool same_offer = update.unclaimed == machine.unclaimed;
   machine.unclaimed = std::move(update.unclaimed);
   SlotsChanged slots{name};
   for (SlotAd& slot : update.slots) {
-    slot.ad.set_parent(machine.common);
+    bind_to(name, machine.common, slot.ad);
     const auto ad = std::make_shared<const classad::Ad>(std::move(slot.ad));
     slots.slots.emplace_back(slot.terms.claim, ad);
     const bool is_new = machine.slots.insert_or_assign(slot.terms.claim, ad).second;

@@ -102,6 +102,17 @@ bool may_act_on(const Principal& user, const submit::Cluster& cluster) {
 }
 
 Result<ActionPage> Actions::act(Context& context, const ActOnJobs& request) {
+  Result<ActionPage> page = act_on_page(context, request);
+  const auto note = [&](std::string_view why) {
+    refusals_.note(context.principal(), context.now().steady, "a change to jobs", why);
+  };
+  if (!page && page.error().code == ErrorCode::permission_denied) note(page.error().message);
+  if (page && page->denied > 0)
+    note(fmt::format("{} of those selected belong to someone else", page->denied));
+  return page;
+}
+
+Result<ActionPage> Actions::act_on_page(Context& context, const ActOnJobs& request) {
   if (auto checked = check(request.action); !checked) return fail(checked.error());
   const auto filter =
       JobFilter::make(request.selection, std::nullopt, context.principal(), context.now().wall);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/scheduler/dispatcher.hpp"
+#include "runtime/refusal_log.hpp"
 #include "runtime/store/job_filter.hpp"
 
 namespace kettle::scheduling {
@@ -19,6 +20,7 @@ class Actions {
   Result<ActionPage> act(Context& context, const ActOnJobs& request);
 
  private:
+  Result<ActionPage> act_on_page(Context& context, const ActOnJobs& request);
   /// The selected jobs that have yet to materialise, of the clusters whose turn comes in this page.
   [[nodiscard]] std::vector<QueuedJobs> backlogs_in_page(const ActOnJobs& request, const JobFilter& filter,
                                                          std::optional<JobId> next) const;
@@ -41,6 +43,7 @@ class Actions {
   Lifecycle& lifecycle_;
   Materializer& materializer_;
   Dispatcher& dispatcher_;
+  RefusalLog refusals_;
 };
 
 }  // namespace kettle::scheduling

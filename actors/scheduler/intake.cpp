@@ -12,6 +12,8 @@ namespace {
 
 /// For all the submissions that are on their way: 10 million items of 200 bytes.
 constexpr std::size_t max_staged_bytes = std::size_t{2} << 30;
+/// What each user may stage besides, when others have taken all that.
+constexpr std::size_t staged_bytes_assured = std::size_t{64} << 20;
 constexpr std::size_t max_token_bytes = 256;
 
 void append(StageSubmission& whole, std::vector<QueueStatement> statements, const ItemList& items) {
@@ -25,13 +27,15 @@ void Intake::handle(Context& context, StageSubmission part) {
   const LinkId link = context.origin().sender.link;
   std::size_t bytes = part.items.memory_bytes();
   for (const QueueStatement& statement : part.statements) bytes += memory_bytes(statement);
-  if (staged_bytes_ + bytes > max_staged_bytes) {
+  const std::uint32_t uid = context.principal().account.uid;
+  if (staged_bytes_ + bytes > max_staged_bytes && staged_by(uid) + bytes > staged_bytes_assured) {
     take_staged(link);
     return context.reply(
         Error{ErrorCode::limit_exceeded,
               fmt::format("submissions on their way may hold at most {} bytes", max_staged_bytes)});
   }
   Staged& staged = staged_[link];
+  staged.uid = uid;
   staged.bytes += bytes;
   staged_bytes_ += bytes;
   append(staged.parts, std::move(part.statements), part.items);
@@ -64,10 +68,11 @@ void Intake::token_looked_up(Context& context, const Result<TokenLookedUp>& answ
     return queue(owner, std::move(asked.submit), context.now().wall);
   });
   forget_tokens();
+  if (!outcome && outcome.error().code == ErrorCode::permission_denied)
+    refusals_.note(*asked.submitter.principal, context.now().steady, "a submission", outcome.error().message);
   if (!outcome) return context.reply_to(asked.submitter, outcome.error());
-  journal_.after_logging([submitter = std::move(asked.submitter), reply = *outcome](Context& later) {
-    later.reply_to(submitter, reply);
-  });
+  journal_.after_logging(owner.uid, [submitter = std::move(asked.submitter),
+                                     reply = *outcome](Context& later) { later.reply_to(submitter, reply); });
 }
 
 Result<Submitted> Intake::queue(const Account& owner, Submit submit, UnixSeconds now) {
@@ -101,6 +106,12 @@ void Intake::forget_tokens() {
   for (; !waiting_.empty() && std::holds_alternative<Token>(waiting_.front()); waiting_.pop_front()) {
     recent_.erase(std::get<Token>(waiting_.front()));
   }
+}
+
+std::size_t Intake::staged_by(std::uint32_t uid) const {
+  std::size_t bytes = 0;
+  for (const auto& [link, staged] : staged_) bytes += staged.uid == uid ? staged.bytes : 0;
+  return bytes;
 }
 
 StageSubmission Intake::take_staged(LinkId link) {

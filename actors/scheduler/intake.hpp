@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "actors/scheduler/materializer.hpp"
+#include "runtime/refusal_log.hpp"
 
 namespace kettle::scheduling {
 
@@ -27,12 +28,14 @@ class Intake {
   struct Staged {
     StageSubmission parts;
     std::size_t bytes = 0;
+    std::uint32_t uid = 0;
   };
   struct Asked {
     Origin submitter;
     Submit submit;
   };
 
+  [[nodiscard]] std::size_t staged_by(std::uint32_t uid) const;
   StageSubmission take_staged(LinkId link);
   Result<Submitted> queue(const Account& owner, Submit submit, UnixSeconds now);
   void forget_tokens();
@@ -43,6 +46,7 @@ class Intake {
   submit::ClusterFacts facts_;
   std::map<LinkId, Staged> staged_;
   std::size_t staged_bytes_ = 0;
+  RefusalLog refusals_;
   /// Tokens that a look-up could miss, because it was asked for before they were committed.
   std::map<Token, Submitted> recent_;
   /// Look-ups in order, and between them the points from which each recent token is in the archive.

@@ -61,7 +61,10 @@ Result<pid_t> spawn(std::vector<std::string> command, int output) {
 
 std::vector<std::string> LocalHost::environment() {
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    // `getenv = true` must not hand a secret of Kettle's own to a job.
+    if (!std::string_view(*entry).starts_with("KETTLE_INVITATION=")) entries.emplace_back(*entry);
+  }
   return entries;
 }
 

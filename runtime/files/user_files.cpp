@@ -59,8 +59,11 @@ Result<Descriptor> UserFiles::open(const fs::path& path, int flags) const {
 
 Result<Descriptor> UserFiles::open_in(int folder, const char* name, int flags, std::string_view path) const {
   const mode_t mode = (flags & O_CREAT) != 0 ? 0666 : 0;
-  if (Descriptor file = platform::open_at(folder, name, flags | O_NONBLOCK | O_NOCTTY, mode)) return file;
-  return fail(system_error(path, errno));
+  Descriptor file = platform::open_at(folder, name, flags | O_NONBLOCK | O_NOCTTY, mode);
+  if (!file) return fail(system_error(path, errno));
+  // The kernel lets a thread see its own process, whoever it is acting as.
+  if (switched_ && platform::describes_processes(file.get())) return fail(system_error(path, EACCES));
+  return file;
 }
 
 Result<Descriptor> UserFiles::open_folder(const fs::path& path) const {

@@ -21,6 +21,8 @@ Descriptor open_at(int folder, const char* path, int flags, mode_t mode = 0);
 /// Opens a folder that may be entered but not read, to reach what is in it.
 Descriptor open_for_search(int folder, const char* path, int flags);
 bool is_for_search_only(const Descriptor& folder);
+/// Whether the open file is one of those under /proc.
+bool describes_processes(int file);
 
 /// A file that vanishes unless it is given a name. EOPNOTSUPP means that the file system has none.
 Descriptor make_unnamed_file(int folder);

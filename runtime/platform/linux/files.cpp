@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -63,6 +65,11 @@ Result<> become_on_this_thread(const Account& account) {
 void become_root_on_this_thread() {
   const Groups& groups = groups_of_node();
   if (!set_user(0) || !set_group(groups.primary) || !set_groups(groups.others)) std::abort();
+}
+
+bool describes_processes(int file) {
+  struct statfs status {};
+  return ::fstatfs(file, &status) == 0 && status.f_type == PROC_SUPER_MAGIC;
 }
 
 Descriptor open_at(int folder, const char* path, int flags, mode_t mode) {
