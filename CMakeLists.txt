@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Kettle VERSION 0.1.0 LANGUAGES CXX)
 
 option(KETTLE_TESTS "Build the tests" ON)
+option(KETTLE_SANITIZE "Build with ASan and UBSan" OFF)
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)

@@ -7,7 +7,9 @@ add_library(kettle_shells OBJECT ${shells})
 target_link_libraries(kettle_shells PUBLIC kettle_actors kettle_post CAF::caf Threads::Threads)
 target_precompile_headers(kettle_shells PRIVATE ${KETTLE_STANDARD_HEADERS} <caf/all.hpp>)
 # A shell only passes messages on, and -O2 would double its time to compile.
-target_compile_options(kettle_shells PRIVATE $<$<CONFIG:Release>:-O1>)
+if(NOT KETTLE_SANITIZE)
+  target_compile_options(kettle_shells PRIVATE $<$<CONFIG:Release>:-O1>)
+endif()
 
 add_executable(kettle-node node/main.cpp)
 target_link_libraries(kettle-node PRIVATE kettle_shells)

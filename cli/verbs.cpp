@@ -25,8 +25,10 @@
   VERB(drain) \
   VERB(up) \
   VERB(down) \
+  VERB(reload) \
   VERB(invite) \
   VERB(join) \
+  VERB(backup) \
   VERB(version)
 // clang-format on
 

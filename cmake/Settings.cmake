@@ -15,6 +15,16 @@ add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
 
+if(KETTLE_SANITIZE)
+  # Instrumented code is slow to optimise.
+  set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1")
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # Its false warnings are many, and the ordinary build gives the true ones.
+  add_compile_options(-w)
+  # As a shared library beside ASan's, UBSan ignores `log_path`.
+  add_link_options(-fsanitize=address,undefined -static-libasan -static-libubsan)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1

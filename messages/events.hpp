@@ -72,9 +72,22 @@ struct JobNoted {
   KETTLE_MESSAGE(JobNoted, text)
 };
 
+/// The link to its machine was lost. It may be running still.
+struct JobDisconnected {
+  NodeName machine;
+  KETTLE_MESSAGE(JobDisconnected, machine)
+};
+
+/// Its machine is back, with the job or its result.
+struct JobReconnected {
+  NodeName machine;
+  KETTLE_MESSAGE(JobReconnected, machine)
+};
+
 /// A kind of event that only a later version knows reads as `std::monostate`.
-using EventDetail = std::variant<std::monostate, JobSubmitted, JobExecuting, JobEvicted, JobTerminated,
-                                 JobAborted, JobHeld, JobReleased, JobSuspended, JobContinued, JobNoted>;
+using EventDetail =
+    std::variant<std::monostate, JobSubmitted, JobExecuting, JobEvicted, JobTerminated, JobAborted, JobHeld,
+                 JobReleased, JobSuspended, JobContinued, JobNoted, JobDisconnected, JobReconnected>;
 
 /// One thing that happened to every job of a range.
 struct JobEvent {

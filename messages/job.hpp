@@ -89,14 +89,16 @@ struct Interrupted {
   std::string reason;
   Usage usage;
   std::optional<RunProfile> profile;
-  KETTLE_MESSAGE(Interrupted, reason, usage, profile)
+  /// Nobody asked for it: its keeper died.
+  bool lost_keeper = false;
+  KETTLE_MESSAGE(Interrupted, reason, usage, profile, lost_keeper)
 };
 
 struct Exited {
   ExitStatus exit;
   Usage usage;
   std::uint64_t input_bytes = 0;
-  /// The sender of its outputs. The sandbox stays until `DiscardOutputs`.
+  /// The sender of its outputs. The sandbox stays until `SettleAttempts`.
   std::optional<Instance> outputs;
   /// The class of the exception that ended a Java job, if one did.
   std::string exception;
@@ -109,7 +111,7 @@ struct Exited {
 /// One that only a later version knows reads as `std::monostate`, and counts as an interruption.
 using AttemptEnd = std::variant<std::monostate, HandedBack, SlotRefused, CouldNotStart, Interrupted, Exited>;
 
-/// From the slot, once. A duplicate is ignored.
+/// From the slot, once for each job actor. A duplicate is ignored.
 struct AttemptEnded {
   AttemptNumber attempt;
   AttemptEnd end;

@@ -33,6 +33,8 @@ enum class HoldCode : std::int32_t {
   out_of_resources = 34,
   job_duration = 46,
   execute_duration = 47,
+  /// Kettle's own: one machine after another went down under it.
+  machines_lost = 1001,
 };
 
 struct Hold {

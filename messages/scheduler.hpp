@@ -8,9 +8,13 @@
 
 #include "messages/claims.hpp"
 #include "messages/explanations.hpp"
+#include "messages/held_claims.hpp"
 #include "messages/job.hpp"
 #include "messages/link_events.hpp"
+#include "messages/out_of_reach.hpp"
+#include "messages/reconfiguration.hpp"
 #include "messages/scheduler_requests.hpp"
+#include "messages/stopping.hpp"
 
 namespace kettle {
 
@@ -43,13 +47,27 @@ struct RevokeClaim {
   KETTLE_MESSAGE(RevokeClaim, claim)
 };
 
-/// From a machine, first on each of its two links. It also vouches that nothing which it was given in an
-/// earlier session is still running. There is no reply, and a duplicate changes nothing.
+/// From a machine, first on each of its two links. It also vouches that of what it was given in earlier
+/// sessions, nothing is left but `held`. Reply: `LeaseRenewed`, once both have come. A duplicate changes
+/// nothing.
 struct AttachMachine {
   /// The same on both links, and different for each new pair.
   std::uint64_t session = 0;
   bool for_transfers = false;
-  KETTLE_MESSAGE(AttachMachine, session, for_transfers)
+  /// The same for every session of one process.
+  std::uint64_t process = 0;
+  /// On the control link. The scheduler adopts or settles each attempt, and releases each claim in the end.
+  std::vector<HeldClaim> held;
+  /// As in `RenewLease`, which this stands for.
+  std::int64_t asked_at = 0;
+  KETTLE_MESSAGE(AttachMachine, session, for_transfers, process, held, asked_at)
+};
+
+/// From the negotiator: this machine keeps something of the scheduler's, and wants an introduction.
+/// There is no reply, and the machine asks until it has one.
+struct MachineWaiting {
+  NodeName machine;
+  KETTLE_MESSAGE(MachineWaiting, machine)
 };
 
 /// From a machine, in answer to `RequestClaim`. One that is no longer wanted is released.
@@ -129,15 +147,17 @@ struct AttemptOver {
   bool was_short = false;
   /// The claim should be given no more attempts.
   bool claim_spent = false;
+  /// It was evicted because its keeper died, which counts as the loss of a machine.
+  bool lost_keeper = false;
 };
 
-using SchedulerProtocol =
-    Protocol<ActorKind::scheduler,
-             From<Roles::user, StageSubmission, Submit, QueryJobs, SummarizeJobs, QueryHistory, ActOnJobs,
-                  TailJob, ReadEvents, ExplainJobs, ExplainQueue, ExplainTransfers>,
-             From<Roles::manager, MatchingAttributes, Match, RevokeClaim>,
-             From<Roles::execute, AttachMachine, ClaimGranted, ClaimRefused, RenewLease>,
-             FromThisNode<AttemptProgressed, HoldAttempt, AttemptChirped, SlotFreed, TailAnswered,
-                          AttemptOver, ManagerReached, LinkClosed, StopRole>>;
+using SchedulerProtocol = Protocol<
+    ActorKind::scheduler,
+    From<Roles::user, StageSubmission, Submit, QueryJobs, SummarizeJobs, QueryHistory, ActOnJobs, TailJob,
+         ReadEvents, ExplainJobs, ExplainQueue, ExplainTransfers>,
+    From<Roles::manager, MatchingAttributes, Match, RevokeClaim, MachineWaiting, WatchMachine>,
+    From<Roles::execute, AttachMachine, ClaimGranted, ClaimRefused, RenewLease>,
+    FromThisNode<AttemptProgressed, HoldAttempt, AttemptChirped, SlotFreed, TailAnswered, AttemptOver,
+                 ManagerReached, LinkClosed, ReconfigureScheduler, FinishJobs, StopRole>>;
 
 }  // namespace kettle

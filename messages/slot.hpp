@@ -2,6 +2,7 @@
 
 // A slot runs one claim's attempts, one at a time and in order of turn. It listens only to the claim's link.
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -63,10 +64,19 @@ struct StreamTaken {
   KETTLE_MESSAGE(StreamTaken, turn)
 };
 
-/// From a job actor that has no more use for the sandbox of an attempt that exited. A duplicate is ignored.
-struct DiscardOutputs {
+/// From a job actor that takes over a `HeldAttempt`. The slot reports to it all that has happened so far:
+/// `AttemptStarted`, and then `AttemptPaused`, `CheckpointOffered` or `AttemptEnded`. A duplicate does so
+/// again.
+struct AdoptAttempt {
   Turn turn;
-  KETTLE_MESSAGE(DiscardOutputs, turn)
+  KETTLE_MESSAGE(AdoptAttempt, turn)
+};
+
+/// From the scheduler, once it has committed all that it will of these attempts. The slot drops their results
+/// and sandboxes, and kills one that still runs. A duplicate is ignored.
+struct SettleAttempts {
+  std::vector<Turn> turns;
+  KETTLE_MESSAGE(SettleAttempts, turns)
 };
 
 /// From a job actor. Reply: `OutputPeeked`, in the order of the requests.
@@ -76,9 +86,19 @@ struct PeekOutput {
   KETTLE_MESSAGE(PeekOutput, turn, request)
 };
 
-/// From the machine.
+/// From the machine: the claim lasts one lease from then, unless it has run out.
 struct ExtendClaim {
-  Instant lease_ends;
+  Instant from;
+};
+
+/// From the machine, which has lost the scheduler. The job runs on, but no other starts.
+/// Reply: `SlotDetached`, or `SlotClosed` if it has nothing to keep.
+struct DetachSlot {};
+
+/// From the machine, which has found the scheduler again.
+struct AttachSlot {
+  LinkId control;
+  LinkId transfers;
 };
 
 /// From the machine, whenever it has looked around. The slot then applies the policy to its job.
@@ -99,6 +119,19 @@ struct PreemptSlot {
   bool called_off = false;
 };
 
+/// From the machine: start no more jobs, and leave this one alone.
+struct SealSlot {
+  std::string reason;
+};
+
+struct SlotPolicy;
+
+/// From the machine, which has a new configuration: its rules and attributes apply to the job that runs.
+struct ReviseSlot {
+  std::shared_ptr<const SlotPolicy> policy;
+  std::shared_ptr<const classad::Ad> common;
+};
+
 /// From the machine, when it is going down: evict the job, and start no other.
 struct VacateSlot {};
 
@@ -108,7 +141,8 @@ struct CloseSlot {};
 using SlotProtocol =
     Protocol<ActorKind::slot,  //
              From<Roles::submit, RunAttempt, StopAttempt, PauseAttempt, CheckpointTaken, StreamTaken,
-                  ChirpAnswered, DiscardOutputs, PeekOutput>,
-             FromThisNode<Chirp, ExtendClaim, ConditionsSeen, DrainSlot, PreemptSlot, VacateSlot, CloseSlot>>;
+                  ChirpAnswered, AdoptAttempt, SettleAttempts, PeekOutput>,
+             FromThisNode<Chirp, ExtendClaim, DetachSlot, AttachSlot, ConditionsSeen, DrainSlot, PreemptSlot,
+                          SealSlot, ReviseSlot, VacateSlot, CloseSlot>>;
 
 }  // namespace kettle

@@ -5,9 +5,16 @@
 
 namespace kettle {
 
-using Duration = std::chrono::steady_clock::duration;
-/// Monotonic, and meaningful only on the host that read it.
-using Instant = std::chrono::steady_clock::time_point;
+using Duration = std::chrono::nanoseconds;
+
+/// Never goes back, and goes on while the machine is suspended, as the other side of a lease does.
+struct BootClock {
+  /// `runtime/platform/` has this. Logic is told the time instead.
+  static std::chrono::time_point<BootClock, Duration> now();
+};
+
+/// Meaningful only on the host that read it.
+using Instant = std::chrono::time_point<BootClock, Duration>;
 using UnixSeconds = std::int64_t;
 
 /// The time that logic is given: `steady` for deadlines, `wall` for what people read.

@@ -3,6 +3,7 @@
 #include "actors/job/accounting.hpp"
 #include "actors/job/memory_retries.hpp"
 #include "actors/job/profile_record.hpp"
+#include "actors/transfer/job_files.hpp"
 #include "runtime/log.hpp"
 
 namespace kettle {
@@ -13,9 +14,33 @@ constexpr Proxy<SchedulerProtocol> scheduler;
 }  // namespace
 
 void Job::start(Context& context) {
+  if (setup_.adopts) return adopt(context);
   RunAttempt attempt = setup_.attempt;
   offer_files(context, attempt);
   context.send(setup_.slot, std::move(attempt));
+}
+
+/// It goes on from what was committed. The slot tells it the rest again, and it ignores what it knows.
+void Job::adopt(Context& context) {
+  setup_.attempt.transfers_files = transfers_files(ad_, *setup_.slot_ad);
+  context.send(setup_.slot, AdoptAttempt{setup_.attempt.turn});
+  const auto status = static_cast<JobStatus>(classad::integer_of("JobStatus"_attr, ad_).value_or(1));
+  if (status == JobStatus::idle) return;
+  const auto when = [&](classad::Name date) {
+    const UnixSeconds now = context.now().wall;
+    return context.now().steady -
+           std::chrono::seconds(now -
+                                std::clamp<UnixSeconds>(classad::integer_of(date, ad_).value_or(0), 0, now));
+  };
+  limits_.began = when("JobCurrentStartDate"_attr);
+  if (classad::boolean_of("TransferringInput"_attr, ad_).value_or(false)) {
+    stage_ = Staging{};
+  } else {
+    stage_ = Running{status == JobStatus::suspended};
+    limits_.executing_since =
+        std::max(when("JobCurrentStartExecutingDate"_attr), when("JobLastCheckpointTime"_attr));
+  }
+  wake(context);
 }
 
 void Job::handle(Context& context, const Error& error) {
@@ -82,11 +107,12 @@ void Job::handle(Context& context, ChirpAnswered answered) {
 void Job::handle(Context& context, const AttemptEnded& ended) {
   if (!is_from_slot(context, ended.attempt) || has_exited()) return;
   const auto evict = [&](const std::string& reason, const Usage& usage,
-                         const std::optional<RunProfile>& profile = {}) {
+                         const std::optional<RunProfile>& profile = {}, bool lost_keeper = false) {
     report(context, {.changes = std::holds_alternative<Running>(stage_) ? record_usage(ad_, usage, profile)
                                                                         : classad::Ad(),
                      .verdict = JobEvicted{ending_ ? ending_->reason : reason, usage},
-                     .claim_spent = true});
+                     .claim_spent = true,
+                     .lost_keeper = lost_keeper});
   };
   std::visit(Overloaded{
                  [&](std::monostate) { evict("it ended in a way that this version does not know", {}); },
@@ -97,7 +123,7 @@ void Job::handle(Context& context, const AttemptEnded& ended) {
                    report(context, {.claim_spent = true});
                  },
                  [&](const CouldNotStart& failure) { report(context, {.verdict = JobHeld{failure.hold}}); },
-                 [&](const Interrupted& cut) { evict(cut.reason, cut.usage, cut.profile); },
+                 [&](const Interrupted& cut) { evict(cut.reason, cut.usage, cut.profile, cut.lost_keeper); },
                  [&](const Exited& exited) { fetch_outputs(context, exited); },
              },
              ended.end);
@@ -140,7 +166,7 @@ void Job::handle(Context& context, RecallAttempt /*recall*/) const {
 
 void Job::handle(Context& context, SlotLost /*lost*/) {
   if (const auto* fetching = std::get_if<Fetching>(&stage_))
-    context.send(fetching->receiver, CancelTransfer{});
+    context.send(fetching->receiver, CancelTransfer{.broke_off = true});
   end(context);
 }
 

@@ -22,6 +22,8 @@ struct JobSetup {
   std::shared_ptr<const Spool> spool;
   /// Set if it has its slot only because it is a short job.
   std::optional<std::int64_t> longest_run_seconds;
+  /// The slot has the attempt already, from a job actor that has gone.
+  bool adopts = false;
 };
 
 /// One attempt, as the submit host sees it: it offers the inputs, follows the run, fetches the outputs,
@@ -96,6 +98,7 @@ class Job {
   [[nodiscard]] bool is_unwanted() const;
   [[nodiscard]] TransferTicket ticket(const Context& context) const;
 
+  void adopt(Context& context);
   Instance offer(Context& context, ReadPlan plan, bool may_be_cached);
   void offer_files(Context& context, RunAttempt& attempt);
   void fetch_outputs(Context& context, const Exited& exited);

@@ -1,6 +1,7 @@
 #include "actors/machine/sessions.hpp"
 
 #include "messages/scheduler.hpp"
+#include "messages/slot.hpp"
 #include "runtime/log.hpp"
 
 namespace kettle {
@@ -14,13 +15,19 @@ std::uint64_t tag_for(const Sessions::Session& session, bool for_transfers) {
 
 }  // namespace
 
-void Sessions::open(Context& context, const Introduction& introduction) {
+void Sessions::open(Context& context, const Introduction& introduction, Strays& strays) {
   const NodeName& scheduler = introduction.scheduler;
   if (sessions_.contains(scheduler)) return;
   const auto address = introduction.address.empty() ? manager_ : parse_host_port(introduction.address);
   if (!address) return log::warning("scheduler {}: {}", scheduler.value, address.error().message);
 
-  Session& session = sessions_[scheduler] = {scheduler, ++last_number_};
+  // Attaching vouches for all that the machine has of that scheduler's.
+  auto handover = strays.hand_over(scheduler);
+  if (!handover) return;
+  Session& session = sessions_[scheduler] = {.scheduler = scheduler,
+                                             .number = ++last_number_,
+                                             .lease = handover->lease,
+                                             .held = std::move(handover->claims)};
   for (const bool for_transfers : {false, true}) {
     if (scheduler == own_name_) {
       attach(context, session, LinkId{}, for_transfers);
@@ -69,9 +76,19 @@ Sessions::Session* Sessions::with_tag(std::uint64_t tag) {
   return nullptr;
 }
 
-void Sessions::attach(Context& context, Session& session, LinkId link, bool for_transfers) {
+void Sessions::attach(Context& context, Session& session, LinkId link, bool for_transfers) const {
   (for_transfers ? session.transfers : session.control) = link;
-  context.send(Proxy<SchedulerProtocol>{link}, AttachMachine{session.number, for_transfers});
+  AttachMachine message{session.number, for_transfers, process_};
+  message.asked_at = context.now().steady.time_since_epoch().count();
+  if (!for_transfers) message.held = session.held;
+  if (session.control && session.transfers && !session.held.empty()) {
+    // The slots must know their new links before anything comes over them.
+    for (const HeldClaim& held : std::exchange(session.held, {})) {
+      context.send(Proxy<SlotProtocol>{{}, held.slot}, AttachSlot{*session.control, *session.transfers});
+    }
+    context.wake_at(session.renew_at.emplace(context.now().steady));
+  }
+  context.send(Proxy<SchedulerProtocol>{link}, std::move(message));
 }
 
 NodeName Sessions::end(Context& context, const Session& session) {

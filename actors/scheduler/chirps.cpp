@@ -24,8 +24,7 @@ Result<> check_size(std::string_view what, std::string_view text) {
 }
 
 Result<> check_name(std::string_view name) {
-  if (submit::is_name(name) && !submit::is_digit(name.front()) && name.find('.') == std::string_view::npos)
-    return {};
+  if (submit::is_identifier(name)) return {};
   return fail(ErrorCode::invalid_input, submit::quote(name) + " is not an attribute name");
 }
 

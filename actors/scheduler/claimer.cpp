@@ -28,8 +28,8 @@ void Claimer::manager_reached(Context& context, LinkId link, RegisterScheduler r
 }
 
 void Claimer::stop(Context& context, const RegisterScheduler& registration) {
-  stopping_ = true;
-  if (negotiator_) manager_reached(context, negotiator_->link, registration);
+  if (!std::exchange(stopping_, true) && negotiator_)
+    manager_reached(context, negotiator_->link, registration);
 }
 
 void Claimer::link_closed(LinkId link) {
@@ -37,6 +37,7 @@ void Claimer::link_closed(LinkId link) {
 }
 
 void Claimer::handle(const MatchingAttributes& wanted) {
+  epoch_ = wanted.epoch;
   if (stopping_) return;
   std::optional<std::vector<classad::Name>> names;
   if (wanted.names) {
@@ -46,7 +47,6 @@ void Claimer::handle(const MatchingAttributes& wanted) {
       if (const auto name = classad::Name::from_input(spelling)) names->push_back(*name);
     }
   }
-  epoch_ = wanted.epoch;
   short_job_seconds_ = wanted.short_job_seconds;
   queue_.reclassify(std::move(names));
 }
@@ -59,9 +59,14 @@ void Claimer::handle(Context& context, const Match& match) {
   Pending& pending = matches_[match.claim] = {match, context.now().steady + claim_time};
   if (const auto links = workers_.links_of(match.machine)) {
     request(context, pending, *links);
-  } else if (negotiator_) {
-    context.send(*negotiator_, RequestIntroduction{match.machine, context.now().wall + ticket_seconds});
+  } else {
+    introduce(context, match.machine);
   }
+}
+
+void Claimer::introduce(Context& context, const NodeName& machine) const {
+  if (negotiator_)
+    context.send(*negotiator_, RequestIntroduction{machine, context.now().wall + ticket_seconds});
 }
 
 void Claimer::machine_attached(Context& context, const NodeName& machine) {
@@ -80,24 +85,23 @@ void Claimer::request(Context& context, Pending& pending, const WorkerLinks& lin
   pending.requested = true;
   pending.limits = wanted->claimant.limits;
   if (const auto& stated = wanted->claimant.duration_seconds; stated && stated <= short_job_seconds_)
-    pending.longest_run_seconds = short_job_seconds_;
-  const auto lease_ms = static_cast<std::uint32_t>(lease_ / 1ms);
+    pending.terms.longest_run_seconds = short_job_seconds_;
+  pending.terms.lease_ms = static_cast<std::uint32_t>(lease_ / 1ms);
   context.send(Proxy<MachineProtocol>{links.control},
-               RequestClaim{pending.match.claim, pending.match.job_class, wanted->owner, wanted->ad, lease_ms,
-                            wanted->claimant});
+               RequestClaim{pending.match.claim, pending.match.job_class, wanted->owner, wanted->ad,
+                            pending.terms.lease_ms, wanted->claimant});
 }
 
 void Claimer::handle(Context& context, const NodeName& machine, ClaimGranted granted) {
   const auto found = matches_.find(granted.claim);
   if (found == matches_.end() || found->second.match.machine != machine || !found->second.requested) {
-    if (!dispatcher_.has_claim(granted.claim))
+    if (!dispatcher_.has_claim(granted.claim, context.origin().sender.link))
       context.send(context.origin().as<MachineProtocol>(), ReleaseClaim{granted.claim});
     return;
   }
   dispatcher_.add({granted.claim, found->second.match.job_class, machine, workers_.links_of(machine).value(),
                    granted.slot, std::make_shared<const classad::Ad>(std::move(granted.slot_ad)),
-                   found->second.revoked, std::move(found->second.limits),
-                   found->second.longest_run_seconds});
+                   found->second.revoked, std::move(found->second.limits), found->second.terms});
   if (stopping_) dispatcher_.retire_all(context);
   feedback_.settled.push_back(granted.claim);
   matches_.erase(found);
@@ -161,8 +165,7 @@ void Claimer::ask_for_machines(Context& context) {
   if (missed.empty()) return;
   if (next_introductions_ <= context.now().steady) {
     next_introductions_ = context.now().steady + introduction_interval;
-    for (const NodeName& machine : missed)
-      context.send(*negotiator_, RequestIntroduction{machine, context.now().wall + ticket_seconds});
+    for (const NodeName& machine : missed) introduce(context, machine);
   }
   context.wake_at(next_introductions_);
 }
@@ -172,11 +175,11 @@ void Claimer::publish(Context& context) {
   for (const auto& [machine, absence] : workers_.absences()) add_limits(held, absence.limits, 1);
   const bool has_feedback = !feedback_.settled.empty() || !feedback_.declined.empty() ||
                             !feedback_.avoid.empty() || held != limits_told_;
-  if (!epoch_ || (!has_feedback && !queue_.classes().needs_publishing())) return;
+  if (!epoch_ || (!has_feedback && (stopping_ || !queue_.classes().needs_publishing()))) return;
   // The outcomes go last, so that no class is matched again on a count that they have outdated.
   for (bool more = true; more;) {
     UpdateDemand update;
-    more = queue_.classes().publish(update);
+    more = !stopping_ && queue_.classes().publish(update);
     if (!more) {
       update.settled = std::exchange(feedback_.settled, {});
       update.declined = std::exchange(feedback_.declined, {});
@@ -184,6 +187,7 @@ void Claimer::publish(Context& context) {
     }
     if (held != limits_told_) update.limits_held = limits_told_ = held;
     update.epoch = *epoch_;
+    update.lease_ms = static_cast<std::uint32_t>(lease_ / 1ms);
     context.send(*negotiator_, std::move(update));
   }
 }

@@ -18,6 +18,8 @@ class Claimer {
 
   void manager_reached(Context& context, LinkId link, RegisterScheduler registration);
   void link_closed(LinkId link);
+  /// For the claims that are asked for from now on.
+  void set_lease(Duration lease) { lease_ = lease; }
   void handle(const MatchingAttributes& wanted);
   void handle(Context& context, const Match& match);
   void handle(Context& context, const NodeName& machine, ClaimGranted granted);
@@ -26,12 +28,15 @@ class Claimer {
 
   /// Puts to a machine the matches that waited for it to connect.
   void machine_attached(Context& context, const NodeName& machine);
+  /// Asks the manager to have the machine connect.
+  void introduce(Context& context, const NodeName& machine) const;
   void machine_lost(const NodeName& machine);
   /// Withdraws all demand, for good.
   void stop(Context& context, const RegisterScheduler& registration);
 
   /// Whether jobs can be classified: only the negotiator knows what machines read of them.
-  [[nodiscard]] bool is_registered() const { return epoch_.has_value(); }
+  [[nodiscard]] bool is_registered() const { return epoch_ && !stopping_; }
+  [[nodiscard]] bool is_stopping() const { return stopping_; }
   [[nodiscard]] bool has_negotiator() const { return negotiator_.has_value(); }
   /// Gives up on matches that are overdue, asks again for the machines that are missed, and sends the
   /// negotiator what it needs to know.
@@ -45,7 +50,7 @@ class Claimer {
     /// The revocation came by way of the manager, and overtook the grant.
     bool revoked = false;
     LimitAmounts limits;
-    std::optional<std::int64_t> longest_run_seconds;
+    AttemptTerms terms;
   };
   using Matches = std::map<ClaimId, Pending>;
 

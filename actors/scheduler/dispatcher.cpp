@@ -24,19 +24,51 @@ Result<classad::Ad> ad_to_run(const QueuedJobs& job, const classad::Ad& slot, Un
 }  // namespace
 
 void Dispatcher::add(Grant grant) {
-  const ClaimId id = grant.claim;
+  const ClaimKey key{grant.claim, grant.links.control};
+  if (claims_.contains(key)) return queue_.classes().release(grant.job_class);
   add_limits(limits_held_, grant.limits, 1);
-  claims_.emplace(id, Claim{std::move(grant)});
-  to_refill_.insert(id);
+  claims_.emplace(key, Claim{std::move(grant)});
+  to_refill_.insert(key);
+}
+
+void Dispatcher::adopt(Context& context, const NodeName& machine, WorkerLinks links, HeldClaim held,
+                       std::set<JobId>& awaited) {
+  add({held.claim,
+       {},
+       machine,
+       links,
+       held.slot,
+       std::make_shared<const classad::Ad>(std::move(held.slot_ad))});
+  Claim& claim = claims_.at({held.claim, links.control});
+  claim.retiring = true;
+  for (const auto& [turn, id, number] : held.attempts) {
+    if (!awaited.contains(id) || queue_.find(id).value().state->attempt != number) {
+      claim.settled.push_back(turn);
+      continue;
+    }
+    awaited.erase(id);
+    lifecycle_.reconnect(queue_.find(id).value(), context.now().wall);
+    const QueuedJobs job = queue_.find(id).value();
+    claim.attempts.insert(id);
+    attempts_[id] = {.number = number, .claim = claim.key(), .suspended = job.status == JobStatus::suspended};
+    // An edit may have left an ad that cannot be filled in, which is no reason to lose the run.
+    classad::Ad ad = ad_to_run(job, *claim.slot_ad, context.now().wall).value_or(job.ad());
+    if (claim.limits.empty())
+      add_limits(limits_held_, claim.limits = limits_of(ad).value_or(LimitAmounts{}), 1);
+    spawn_actor(context, job, turn, std::move(ad), true);
+    if (job.state->attempt_abandoned)
+      abandon(context, id, job.status == JobStatus::removed ? StopCause::remove : StopCause::hold);
+  }
 }
 
 void Dispatcher::revoke(Context& context, ClaimId id) {
-  const auto found = claims_.find(id);
-  if (found == claims_.end()) return;
-  Claim& claim = found->second;
-  claim.revoked = true;
-  // With one attempt, the claim is doing what it was matched for, and may finish.
-  if (claim.attempts.size() > 1) recall_all(context, claim);
+  for (auto found = claims_.lower_bound({id, {}}); found != claims_.end() && found->first.first == id;
+       ++found) {
+    Claim& claim = found->second;
+    claim.revoked = true;
+    // With one attempt, the claim is doing what it was matched for, and may finish.
+    if (claim.attempts.size() > 1) recall_all(context, claim);
+  }
 }
 
 void Dispatcher::retire_all(Context& context) {
@@ -59,7 +91,7 @@ std::vector<JobId> Dispatcher::lose(Context& context, const NodeName& machine) {
     }
     queue_.classes().release(claim.job_class);
     add_limits(limits_held_, claim.limits, -1);
-    to_refill_.erase(claim.claim);
+    to_refill_.erase(claim.key());
     return true;
   });
   return unsettled;
@@ -95,7 +127,7 @@ void Dispatcher::handle(const SlotFreed& freed) {
   attempt->finishing = true;
   ++claim.finishing;
   claim.depth = 1;
-  to_refill_.insert(claim.claim);
+  to_refill_.insert(claim.key());
 }
 
 void Dispatcher::handle(Context& context, const AttemptOver& over) {
@@ -176,26 +208,53 @@ bool Dispatcher::has_claims_on(const NodeName& machine) const {
   return std::ranges::any_of(claims_, [&](const auto& entry) { return entry.second.machine == machine; });
 }
 
+void Dispatcher::for_each_attempt(const std::function<void(JobId, const NodeName&)>& visit) const {
+  for (const auto& [job, attempt] : attempts_) visit(job, claims_.at(attempt.claim).machine);
+}
+
+std::vector<JobId> Dispatcher::a_job_of_each_claim_on(const NodeName& machine) const {
+  std::vector<JobId> jobs;
+  for (const auto& [id, claim] : claims_) {
+    if (claim.machine == machine && !claim.attempts.empty()) jobs.push_back(*claim.attempts.begin());
+  }
+  return jobs;
+}
+
 void Dispatcher::refill(Context& context) {
   if (const std::set<ClassId> outranking = queue_.classes().take_outranking(); !outranking.empty()) {
     for (const auto& [id, claim] : claims_) {
       if (claim.attempts.size() > 1 && outranking.contains(claim.job_class)) recall_all(context, claim);
     }
   }
-  const std::set<ClaimId> ids = std::exchange(to_refill_, {});
+  const std::set<ClaimKey> ids = std::exchange(to_refill_, {});
   // Every claim gets one job before any gets a second.
-  for (const ClaimId id : ids) {
+  for (const ClaimKey& id : ids) {
     if (Claim& claim = claims_.at(id); claim.in_slot() == 0) reserve_next(context, claim);
   }
-  for (const ClaimId id : ids) {
+  for (const ClaimKey& id : ids) {
     Claim& claim = claims_.at(id);
     while (claim.in_slot() < claim.depth && reserve_next(context, claim)) {
     }
+    tell_slot_after_commit(claim);
     if (!claim.attempts.empty()) continue;
-    context.send(Proxy<MachineProtocol>{claim.links.control}, ReleaseClaim{id});
     queue_.classes().release(claim.job_class);
     add_limits(limits_held_, claim.limits, -1);
     claims_.erase(id);
+  }
+}
+
+/// Until the commit, the slot has the only record of how its attempts ended.
+void Dispatcher::tell_slot_after_commit(Claim& claim) {
+  const LinkId link = claim.links.control;
+  if (claim.attempts.empty()) {
+    journal_.after_commit([link, id = claim.claim](Context& later) {
+      later.send(Proxy<MachineProtocol>{link}, ReleaseClaim{id});
+    });
+  } else if (!claim.settled.empty()) {
+    journal_.after_commit([slot = Proxy<SlotProtocol>{link, claim.slot},
+                           turns = std::exchange(claim.settled, {})](Context& later) {
+      later.send(slot, SettleAttempts{turns});
+    });
   }
 }
 
@@ -205,13 +264,18 @@ bool Dispatcher::reserve_next(Context& context, Claim& claim) {
   const auto id = claim.retiring ? std::nullopt : queue_.classes().first_job(claim.job_class);
   if (!id) return false;
   const QueuedJobs job = queue_.find(*id).value();
+  // One that waits in a slot is blamed along with the job that runs there, which should not happen twice.
+  if (!job.state->machines_lost.empty()) {
+    if (claim.in_slot() > 0) return false;
+    claim.depth = 1;
+  }
   auto ad = ad_to_run(job, *claim.slot_ad, context.now().wall);
   if (!ad) {
     lifecycle_.hold(job, {HoldCode::unspecified, 0, ad.error().message}, context.now().wall);
     return false;
   }
-  const AttemptNumber number = lifecycle_.reserve(job, claim.machine, lease_);
-  attempts_[*id] = {number, claim.claim};
+  const AttemptNumber number = lifecycle_.reserve(job, claim.machine, claim.terms);
+  attempts_[*id] = {number, claim.key()};
   claim.attempts.insert(*id);
   claim.has_had_a_job = true;
   journal_.after_commit([this, id = *id, number, ad = std::move(*ad)](Context& later) mutable {
@@ -229,19 +293,24 @@ void Dispatcher::launch(Context& context, JobId id, AttemptNumber number, classa
     return forget(context, id);
   }
   Claim& claim = claims_.at(attempt->claim);
-  RunAttempt order{std::exchange(claim.next_turn, claim.next_turn.next()),
-                   id,
-                   number,
-                   std::move(ad),
-                   job.cluster->facts().owner,
-                   file_system_domain_};
-  attempt->actor = context.spawn<JobProtocol>(JobSetup{std::move(order),
-                                                       claim.machine,
-                                                       {claim.links.control, claim.slot},
-                                                       claim.slot_ad,
-                                                       claim.links.transfers,
-                                                       spool_,
-                                                       claim.longest_run_seconds});
+  spawn_actor(context, job, std::exchange(claim.next_turn, claim.next_turn.next()), std::move(ad), false);
+}
+
+void Dispatcher::spawn_actor(Context& context, const QueuedJobs& job, Turn turn, classad::Ad ad,
+                             bool adopts) {
+  Attempt& attempt = attempts_.at(job.range.front());
+  const Claim& claim = claims_.at(attempt.claim);
+  RunAttempt order{turn,          job.range.front(),          attempt.number,
+                   std::move(ad), job.cluster->facts().owner, file_system_domain_};
+  attempt.turn = turn;
+  attempt.actor = context.spawn<JobProtocol>(JobSetup{std::move(order),
+                                                      claim.machine,
+                                                      {claim.links.control, claim.slot},
+                                                      claim.slot_ad,
+                                                      claim.links.transfers,
+                                                      spool_,
+                                                      job.state->longest_run_seconds,
+                                                      adopts});
 }
 
 void Dispatcher::recall(Context& context, JobId job) {
@@ -273,6 +342,7 @@ void Dispatcher::forget(Context& context, JobId job) {
   turn_away(context, attempt.tail_askers, job);
   Claim& claim = claims_.at(attempt.claim);
   claim.attempts.erase(job);
+  if (attempt.actor) claim.settled.push_back(attempt.turn);
   if (attempt.finishing) --claim.finishing;
   to_refill_.insert(attempt.claim);
 }

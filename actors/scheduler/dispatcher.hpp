@@ -7,6 +7,7 @@
 
 #include "actors/scheduler/lifecycle.hpp"
 #include "actors/transfer/spool.hpp"
+#include "messages/held_claims.hpp"
 #include "messages/slot.hpp"
 
 namespace kettle::scheduling {
@@ -27,8 +28,7 @@ struct Grant {
   /// It gets the job that it was matched for, and no more.
   bool revoked = false;
   LimitAmounts limits;
-  /// Set if it was granted for short jobs.
-  std::optional<std::int64_t> longest_run_seconds;
+  AttemptTerms terms;
 };
 
 /// What an attempt has used of its allowances for `condor_chirp`.
@@ -44,16 +44,19 @@ struct Chirped {
 class Dispatcher {
  public:
   Dispatcher(JobQueue& queue, Lifecycle& lifecycle, Journal& journal, std::string file_system_domain,
-             Duration lease, std::shared_ptr<const Spool> spool)
+             std::shared_ptr<const Spool> spool)
       : queue_(queue),
         lifecycle_(lifecycle),
         journal_(journal),
         file_system_domain_(std::move(file_system_domain)),
-        lease_(lease),
         spool_(std::move(spool)) {}
 
   /// It takes over the caller's hold on the class.
   void add(Grant grant);
+  /// Takes back a claim from before the link was lost, with those of its attempts that are `awaited`, which
+  /// it removes from there. The claim gets no other job.
+  void adopt(Context& context, const NodeName& machine, WorkerLinks links, HeldClaim held,
+             std::set<JobId>& awaited);
   void revoke(Context& context, ClaimId claim);
   /// No claim gets another job, and each gives back those that wait.
   void retire_all(Context& context);
@@ -80,14 +83,21 @@ class Dispatcher {
   /// Machines whose slots would not take a job that they were matched with.
   std::set<NodeName> take_refusers() { return std::exchange(refusers_, {}); }
   [[nodiscard]] const LimitAmounts& limits_held() const { return limits_held_; }
-  [[nodiscard]] bool has_claim(ClaimId claim) const { return claims_.contains(claim); }
+  [[nodiscard]] bool has_claim(ClaimId claim, LinkId control) const {
+    return claims_.contains({claim, control});
+  }
   /// For a job that has an attempt here.
   Chirped& chirped_by(JobId job) { return attempts_.at(job).chirped; }
   /// Null unless this is the job's current attempt.
   [[nodiscard]] const Proxy<JobProtocol>* actor_of(JobId job, AttemptNumber number);
   [[nodiscard]] bool has_claims_on(const NodeName& machine) const;
+  [[nodiscard]] std::vector<JobId> a_job_of_each_claim_on(const NodeName& machine) const;
+  void for_each_attempt(const std::function<void(JobId, const NodeName&)>& visit) const;
 
  private:
+  /// With its control link, since a machine that comes back may say that it holds any id.
+  using ClaimKey = std::pair<ClaimId, LinkId>;
+
   struct Claim : Grant {
     std::set<JobId> attempts;
     /// Those that have left the slot, and only fetch their outputs.
@@ -95,17 +105,21 @@ class Dispatcher {
     /// How many others it may have at once.
     std::size_t depth = 1;
     Turn next_turn;
+    /// Those whose ends have been recorded since the slot was last told.
+    std::vector<Turn> settled;
     bool has_had_a_job = false;
     bool retiring = false;
 
+    [[nodiscard]] ClaimKey key() const { return {claim, links.control}; }
     [[nodiscard]] std::size_t in_slot() const { return attempts.size() - finishing; }
   };
 
   struct Attempt {
     AttemptNumber number;
-    ClaimId claim;
+    ClaimKey claim;
     /// Absent until the attempt is committed.
     std::optional<Proxy<JobProtocol>> actor;
+    Turn turn;
     /// Its job was held or removed, so whatever it reports is ignored.
     bool abandoned = false;
     bool recalled = false;
@@ -119,6 +133,8 @@ class Dispatcher {
 
   bool reserve_next(Context& context, Claim& claim);
   void launch(Context& context, JobId job, AttemptNumber number, classad::Ad ad);
+  void spawn_actor(Context& context, const QueuedJobs& job, Turn turn, classad::Ad ad, bool adopts);
+  void tell_slot_after_commit(Claim& claim);
   void recall(Context& context, JobId job);
   void recall_all(Context& context, const Claim& claim);
   Attempt* find(JobId job, AttemptNumber number);
@@ -131,12 +147,11 @@ class Dispatcher {
   Lifecycle& lifecycle_;
   Journal& journal_;
   std::string file_system_domain_;
-  Duration lease_;
   std::shared_ptr<const Spool> spool_;
-  std::map<ClaimId, Claim> claims_;
+  std::map<ClaimKey, Claim> claims_;
   std::map<JobId, Attempt> attempts_;
   /// Claims that may have room for an attempt, or nothing left to do.
-  std::set<ClaimId> to_refill_;
+  std::set<ClaimKey> to_refill_;
   std::set<NodeName> refusers_;
   LimitAmounts limits_held_;
 };

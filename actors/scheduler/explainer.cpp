@@ -7,9 +7,23 @@
 namespace kettle::scheduling {
 namespace {
 
-BindingLimit no_manager() {
-  return {.kind = std::string(limit_kind::no_manager),
-          .text = "this submit host cannot reach its pool's manager, so nothing is matched"};
+std::optional<BindingLimit> limit_on_all_jobs(const Claimer& claimer) {
+  if (claimer.is_stopping()) {
+    return BindingLimit{.kind = std::string(limit_kind::going_down),
+                        .text = "this submit host is going down, and starts no job until it is up again"};
+  }
+  if (claimer.has_negotiator()) return std::nullopt;
+  return BindingLimit{.kind = std::string(limit_kind::no_manager),
+                      .text = "this submit host cannot reach its pool's manager, so nothing is matched"};
+}
+
+constexpr const char* store_kind = "store";
+
+std::optional<BindingLimit> limit_of_store(const Journal& journal) {
+  if (!journal.trouble()) return std::nullopt;
+  return BindingLimit{
+      .kind = store_kind,
+      .text = "this submit host cannot write its store, so no job starts or ends: " + *journal.trouble()};
 }
 
 BindingLimit lease_on(const NodeName& machine, Duration left) {
@@ -44,6 +58,7 @@ Result<JobsExplained> Explainer::explain(const Context& context, const ExplainJo
 
 JobExplained Explainer::explain(const Context& context, const QueuedJobs& job) const {
   JobExplained explained{job.range.front()};
+  if (auto limit = limit_of_store(journal_)) explained.limits.push_back(std::move(*limit));
   if (const auto& machine = job.state->attempt_on) {
     if (const auto until = workers_.awaited_until(*machine, explained.job)) {
       explained.limits.push_back(lease_on(*machine, *until - context.now().steady));
@@ -54,7 +69,7 @@ JobExplained Explainer::explain(const Context& context, const QueuedJobs& job) c
            .text = fmt::format("it has a slot on {}, or is still leaving one there", machine->value)});
     }
   } else if (job.status == JobStatus::idle) {
-    if (!claimer_.has_negotiator()) explained.limits.push_back(no_manager());
+    if (auto limit = limit_on_all_jobs(claimer_)) explained.limits.push_back(std::move(*limit));
     explained.job_class = queue_.class_of(explained.job);
     explained.waits_behind_others =
         explained.job_class && queue_.classes().first_job(*explained.job_class) != explained.job;
@@ -64,8 +79,9 @@ JobExplained Explainer::explain(const Context& context, const QueuedJobs& job) c
 
 LimitsFound Explainer::explain_queue(const Context& context) const {
   LimitsFound found;
-  if (const std::uint64_t waiting = queue_.waiting(); waiting > 0 && !claimer_.has_negotiator()) {
-    found.limits.push_back({no_manager(), waiting});
+  if (auto limit = limit_of_store(journal_)) found.limits.push_back({std::move(*limit), queue_.waiting()});
+  if (auto limit = limit_on_all_jobs(claimer_); limit && queue_.waiting() > 0) {
+    found.limits.push_back({std::move(*limit), queue_.waiting()});
   }
   for (const auto& [machine, absence] : workers_.absences()) {
     found.limits.push_back({lease_on(machine, absence.until - context.now().steady), absence.jobs.size()});

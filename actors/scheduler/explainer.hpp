@@ -10,8 +10,8 @@ namespace kettle::scheduling {
 class Explainer {
  public:
   Explainer(const JobQueue& queue, const Materializer& materializer, const Workers& workers,
-            const Claimer& claimer)
-      : queue_(queue), materializer_(materializer), workers_(workers), claimer_(claimer) {}
+            const Claimer& claimer, const Journal& journal)
+      : queue_(queue), materializer_(materializer), workers_(workers), claimer_(claimer), journal_(journal) {}
 
   [[nodiscard]] Result<JobsExplained> explain(const Context& context, const ExplainJobs& request) const;
   [[nodiscard]] LimitsFound explain_queue(const Context& context) const;
@@ -24,6 +24,7 @@ class Explainer {
   const Materializer& materializer_;
   const Workers& workers_;
   const Claimer& claimer_;
+  const Journal& journal_;
 };
 
 }  // namespace kettle::scheduling

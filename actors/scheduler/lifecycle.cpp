@@ -1,5 +1,7 @@
 #include "actors/scheduler/lifecycle.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "actors/scheduler/ruling.hpp"
@@ -34,7 +36,9 @@ class Lifecycle::Revision {
 
   void settle_attempt() {
     state.attempt_on.reset();
-    for (const Name name : {"TransferringInput"_attr, "TransferringOutput"_attr, "TransferQueued"_attr}) {
+    state.attempt_abandoned = false;
+    for (const Name name : {"TransferringInput"_attr, "TransferringOutput"_attr, "TransferQueued"_attr,
+                            "JobDisconnectedDate"_attr}) {
       state.changes.erase(name);
     }
   }
@@ -83,6 +87,7 @@ class Lifecycle::Revision {
 void Lifecycle::hold(const QueuedJobs& jobs, const Hold& hold, UnixSeconds now) {
   Revision revision(jobs);
   evict_if_running(revision, "it was held", now);
+  revision.state.attempt_abandoned = revision.state.attempt_on.has_value();
   put_on_hold(revision, hold, now);
   save(revision);
 }
@@ -93,6 +98,7 @@ void Lifecycle::release(const QueuedJobs& jobs, const std::string& reason, UnixS
   revision.move("HoldReasonCode"_attr, "LastHoldReasonCode"_attr);
   revision.move("HoldReasonSubCode"_attr, "LastHoldReasonSubCode"_attr);
   revision.set("ReleaseReason"_attr, reason);
+  revision.state.machines_lost.clear();
   revision.enter(JobStatus::idle, now);
   emit(revision, JobReleased{reason}, now);
   save(revision);
@@ -101,6 +107,7 @@ void Lifecycle::release(const QueuedJobs& jobs, const std::string& reason, UnixS
 void Lifecycle::remove(const QueuedJobs& jobs, const std::string& reason, UnixSeconds now) {
   Revision revision(jobs);
   evict_if_running(revision, "it was removed", now);
+  revision.state.attempt_abandoned = revision.state.attempt_on.has_value();
   revision.set("RemoveReason"_attr, reason);
   revision.enter(JobStatus::removed, now);
   revision.state.attempt_on ? save(revision) : abort(revision, now);
@@ -114,11 +121,12 @@ void Lifecycle::edit(const QueuedJobs& jobs, const classad::Ad& attributes) {
 
 void Lifecycle::dismiss(const QueuedJobs& jobs) { retire(Revision(jobs)); }
 
-AttemptNumber Lifecycle::reserve(const QueuedJobs& job, const NodeName& machine, Duration lease) {
+AttemptNumber Lifecycle::reserve(const QueuedJobs& job, const NodeName& machine, const AttemptTerms& terms) {
   Revision revision(job);
   revision.state.attempt = revision.state.attempt.next();
   revision.state.attempt_on = machine;
-  revision.state.lease_ms = static_cast<std::uint32_t>(lease / std::chrono::milliseconds(1));
+  revision.state.lease_ms = terms.lease_ms;
+  revision.state.longest_run_seconds = terms.longest_run_seconds;
   save(revision);
   return revision.state.attempt;
 }
@@ -126,6 +134,7 @@ AttemptNumber Lifecycle::reserve(const QueuedJobs& job, const NodeName& machine,
 void Lifecycle::progress(const QueuedJobs& job, const AttemptProgressed& progress, UnixSeconds now) {
   Revision revision(job);
   revision.state.changes.update(progress.changes);
+  if (progress.is_checkpoint) revision.state.machines_lost.clear();
   if (progress.status && progress.status != job.status) revision.enter(*progress.status, now);
   if (!std::holds_alternative<std::monostate>(progress.event)) emit(revision, progress.event, now);
   save(revision);
@@ -146,19 +155,65 @@ void Lifecycle::conclude(const QueuedJobs& job, const AttemptOver& over, UnixSec
     put_on_hold(revision, held->hold, now);
   } else if (is_started(revision.status)) {
     revision.enter(JobStatus::idle, now);
-    emit(revision, std::get<JobEvicted>(over.verdict), now);
+    const auto& evicted = std::get<JobEvicted>(over.verdict);
+    if (evicted.exit) revision.state.machines_lost.clear();
+    emit(revision, evicted, now);
   }
   save(revision);
+  if (over.lost_keeper) hold_if_deadly(over.job, job.state->attempt_on.value(), now);
 }
 
 void Lifecycle::write_off(const QueuedJobs& job, const std::string& reason, UnixSeconds now) {
   Revision revision(job);
   revision.settle_attempt();
+  journal_.after_commit([note = spool_.note_of(job.range.front(), job.state->attempt)](Context& later) {
+    later.send(janitor_for(later.self()), DropPartialOutputs{note});
+  });
   if (revision.status == JobStatus::removed) return abort(revision, now);
   if (is_started(revision.status)) {
     evict_if_running(revision, reason, now);
     revision.enter(JobStatus::idle, now);
   }
+  save(revision);
+}
+
+void Lifecycle::lose_machine(const QueuedJobs& job, const std::string& reason, UnixSeconds now) {
+  write_off(job, reason, now);
+  if (!job.state->attempt_abandoned) hold_if_deadly(job.range.front(), job.state->attempt_on.value(), now);
+}
+
+void Lifecycle::hold_if_deadly(JobId id, const NodeName& machine, UnixSeconds now) {
+  if (max_machines_lost_ == 0) return;
+  const QueuedJobs job = queue_.find(id).value();
+  Revision revision(job);
+  std::vector<NodeName>& lost = revision.state.machines_lost;
+  lost.push_back(machine);
+  if (lost.size() >= max_machines_lost_) {
+    std::string names;
+    for (const NodeName& name : lost) names += (names.empty() ? "" : ", ") + name.value;
+    put_on_hold(
+        revision,
+        {HoldCode::machines_lost, 0,
+         fmt::format("Its machine went down or was lost {} times in a row ({}), and the job may be the cause",
+                     lost.size(), names)},
+        now);
+  }
+  save(revision);
+}
+
+void Lifecycle::disconnect(const QueuedJobs& job, UnixSeconds now) {
+  if (!is_started(job.status) || job.state->changes.find("JobDisconnectedDate"_attr) != nullptr) return;
+  Revision revision(job);
+  revision.set("JobDisconnectedDate"_attr, now);
+  emit(revision, JobDisconnected{job.state->attempt_on.value()}, now);
+  save(revision);
+}
+
+void Lifecycle::reconnect(const QueuedJobs& job, UnixSeconds now) {
+  if (job.state->changes.find("JobDisconnectedDate"_attr) == nullptr) return;
+  Revision revision(job);
+  revision.state.changes.erase("JobDisconnectedDate"_attr);
+  if (is_started(job.status)) emit(revision, JobReconnected{job.state->attempt_on.value()}, now);
   save(revision);
 }
 

@@ -6,6 +6,13 @@
 
 namespace kettle::scheduling {
 
+/// What a claim binds each of its attempts to.
+struct AttemptTerms {
+  std::uint32_t lease_ms = 0;
+  /// Set if the claim was granted for short jobs.
+  std::optional<std::int64_t> longest_run_seconds;
+};
+
 /// Every change to a job's state. Each goes to the queue and to the journal at once, with its events.
 ///
 /// A job's status is what its user sees, and `attempt_on` is where its processes may be. A job that is held
@@ -13,8 +20,15 @@ namespace kettle::scheduling {
 /// that attempt has been settled.
 class Lifecycle {
  public:
-  Lifecycle(JobQueue& queue, Journal& journal, Materializer& materializer, const Spool& spool)
-      : queue_(queue), journal_(journal), materializer_(materializer), spool_(spool) {}
+  Lifecycle(JobQueue& queue, Journal& journal, Materializer& materializer, const Spool& spool,
+            std::uint32_t max_machines_lost)
+      : queue_(queue),
+        journal_(journal),
+        materializer_(materializer),
+        spool_(spool),
+        max_machines_lost_(max_machines_lost) {}
+
+  void set_max_machines_lost(std::uint32_t most) { max_machines_lost_ = most; }
 
   void hold(const QueuedJobs& jobs, const Hold& hold, UnixSeconds now);
   void release(const QueuedJobs& jobs, const std::string& reason, UnixSeconds now);
@@ -23,11 +37,16 @@ class Lifecycle {
   /// Moves jobs that have ended, and that `leave_in_queue` kept, to the history.
   void dismiss(const QueuedJobs& jobs);
 
-  AttemptNumber reserve(const QueuedJobs& job, const NodeName& machine, Duration lease);
+  AttemptNumber reserve(const QueuedJobs& job, const NodeName& machine, const AttemptTerms& terms);
   void progress(const QueuedJobs& job, const AttemptProgressed& progress, UnixSeconds now);
   void conclude(const QueuedJobs& job, const AttemptOver& over, UnixSeconds now);
   /// Settles an attempt whose result is not to be had, or not wanted. Its processes have gone.
   void write_off(const QueuedJobs& job, const std::string& reason, UnixSeconds now);
+  /// The same, when the job may be what took its machine down. It is held if that keeps happening.
+  void lose_machine(const QueuedJobs& job, const std::string& reason, UnixSeconds now);
+  /// These tell the user of a job that has started that its machine is out of reach, and back.
+  void disconnect(const QueuedJobs& job, UnixSeconds now);
+  void reconnect(const QueuedJobs& job, UnixSeconds now);
 
  private:
   class Revision;
@@ -37,6 +56,7 @@ class Lifecycle {
   void retire(const Revision& revision);
   void evict_if_running(Revision& revision, const std::string& reason, UnixSeconds now);
   void put_on_hold(Revision& revision, const Hold& hold, UnixSeconds now);
+  void hold_if_deadly(JobId job, const NodeName& machine, UnixSeconds now);
   void abort(const Revision& revision, UnixSeconds now);
   void emit(const Revision& revision, EventDetail detail, UnixSeconds now);
 
@@ -44,6 +64,7 @@ class Lifecycle {
   Journal& journal_;
   Materializer& materializer_;
   const Spool& spool_;
+  std::uint32_t max_machines_lost_;
 };
 
 }  // namespace kettle::scheduling

@@ -4,7 +4,6 @@
 #include "actors/transfer/queue_protocol.hpp"
 #include "messages/machine.hpp"
 #include "messages/node.hpp"
-#include "runtime/link/protocol.hpp"
 #include "runtime/log.hpp"
 
 namespace kettle {
@@ -18,35 +17,31 @@ void answer(Context& context, const Origin& asker, Result<Reply> reply) {
   reply ? context.reply_to(asker, std::move(*reply)) : context.reply_to(asker, std::move(reply.error()));
 }
 
-/// No lease that was granted until now outlasts this, allowing for clocks that run apart and for the kill.
-Instant when_lease_ends(const Context& context, Duration lease) {
-  return context.now().steady + lease + lease / 20 + std::chrono::seconds(1);
-}
-
 }  // namespace
 
 Scheduler::Scheduler(SchedulerSetup setup)
     : node_(setup.node),
       registration_(std::move(setup.registration)),
-      lease_(setup.lease),
       recovered_(std::move(setup.recovered)),
       spool_(std::make_shared<const Spool>(std::move(setup.spool))),
       charging_(spool_->account.uid),
       journal_(recovered_.last_event),
       materializer_(queue_, journal_),
-      lifecycle_(queue_, journal_, materializer_, *spool_),
-      dispatcher_(queue_, lifecycle_, journal_, setup.file_system_domain, lease_, spool_),
-      claimer_(queue_, dispatcher_, workers_, lease_),
+      lifecycle_(queue_, journal_, materializer_, *spool_, setup.max_machines_lost),
+      dispatcher_(queue_, lifecycle_, journal_, setup.file_system_domain, spool_),
+      claimer_(queue_, dispatcher_, workers_, setup.lease),
+      absentees_(queue_, lifecycle_, workers_, dispatcher_, claimer_),
       actions_(queue_, lifecycle_, materializer_, dispatcher_),
       policy_(queue_, lifecycle_, dispatcher_),
       chirps_(queue_, lifecycle_, journal_, dispatcher_),
       intake_(materializer_, journal_, charging_,
               {recovered_.last_cluster, {}, node_, 0, setup.file_system_domain, setup.arch, setup.opsys}),
-      explainer_(queue_, materializer_, workers_, claimer_) {}
+      explainer_(queue_, materializer_, workers_, claimer_, journal_) {}
 
 void Scheduler::start(Context& context) {
   RecoveredQueue recovered = std::exchange(recovered_, {});
   journal_.replay(context, std::move(recovered.unlogged));
+  std::vector<JobId> unsettled;
   for (auto& [cluster, ranges] : recovered.clusters) {
     for (auto& [jobs, state] : ranges) {
       if (state.unmaterialized) {
@@ -54,18 +49,16 @@ void Scheduler::start(Context& context) {
         continue;
       }
       queue_.put(cluster, jobs, state);
-      if (state.attempt_on)
-        workers_.await(*state.attempt_on, queue_.find(jobs.front()).value(),
-                       when_lease_ends(context, std::chrono::milliseconds(state.lease_ms)));
+      if (state.attempt_on) unsettled.push_back(jobs.front());
     }
   }
-  write_off(context, workers_.stop_awaiting(node_), "its node was restarted");
+  for (const JobId job : unsettled) absentees_.recover(context, job, node_);
   context.wake_soon();
 }
 
 void Scheduler::wake(Context& context) {
-  write_off(context, workers_.give_up(context), "contact with its machine was lost");
-  const bool serving = stage_ == Stage::serving;
+  absentees_.wake(context);
+  const bool serving = !journal_.trouble() && stage_ <= Stage::draining;
   if (serving) {
     materializer_.top_up_touched(context.now().wall);
     policy_.wake(context);
@@ -73,6 +66,8 @@ void Scheduler::wake(Context& context) {
   classify(context);
   dispatcher_.refill(context);
   claimer_.wake(context);
+  witness_.wake(context);
+  report_busy(context);
   finish_stopping();
   journal_.flush(context);
   answer_subscribers(context);
@@ -85,6 +80,14 @@ void Scheduler::classify(Context& context) {
     lifecycle_.hold(unfit->first, {HoldCode::unspecified, 0, unfit->second.message}, context.now().wall);
   }
   if (queue_.has_unclassified()) context.wake_soon();
+}
+
+void Scheduler::take(Context& context, Submit submit) {
+  if (auto refusal = journal_.refusal()) {
+    intake_.link_closed(context.origin().sender.link);
+    return context.reply(std::move(*refusal));
+  }
+  intake_.handle(context, std::move(submit));
 }
 
 void Scheduler::take(Context& context, const QueryJobs& query) const {
@@ -101,15 +104,17 @@ void Scheduler::take(Context& context, const SummarizeJobs& query) const {
 
 /// It waits for the commit, or a job that has just left the queue would be nowhere.
 void Scheduler::take(Context& context, QueryHistory query) {
-  journal_.after_commit([asker = context.origin(), query = std::move(query)](Context& later) {
+  journal_.after_commit_or_refusal([asker = context.origin(), query = std::move(query)](Context& later) {
     later.forward(archive, asker, query);
   });
 }
 
 void Scheduler::take(Context& context, const ActOnJobs& request) {
-  journal_.after_logging([asker = context.origin(), page = actions_.act(context, request)](Context& later) {
-    answer(later, asker, page);
-  });
+  if (auto refusal = journal_.refusal()) return context.reply(std::move(*refusal));
+  const Principal& user = context.principal();
+  const auto owner = has_any(user.roles, Roles::admin) ? std::nullopt : std::optional(user.account.uid);
+  journal_.after_logging(owner, [asker = context.origin(), page = actions_.act(context, request)](
+                                    Context& later) { answer(later, asker, page); });
 }
 
 void Scheduler::take(Context& context, TailJob tail) {
@@ -119,6 +124,8 @@ void Scheduler::take(Context& context, TailJob tail) {
   };
   if (!job) return refuse(ErrorCode::not_found, "is not in the queue");
   if (!scheduling::may_act_on(context.principal(), *job->cluster)) {
+    refusals_.note(context.principal(), context.now().steady, "a look at a job's output",
+                   fmt::format("job {} is someone else's", to_string(tail.job)));
     return refuse(ErrorCode::permission_denied, "is someone else's");
   }
   dispatcher_.tail(context, tail);
@@ -149,22 +156,6 @@ void Scheduler::answer_subscribers(Context& context) {
   });
 }
 
-void Scheduler::take(Context& context, const AttachMachine& attach) {
-  using Kind = scheduling::Workers::Attachment::Kind;
-  const NodeName& machine = context.sender_node(node_);
-  const LinkId link = context.origin().sender.link;
-  const auto [kind, superseded] = workers_.attach(machine, link, attach);
-  if (kind == Kind::stale) return context.send(Proxy<GatewayProtocol>{}, CloseLink{link});
-  if (kind == Kind::new_session) {
-    write_off(context, workers_.stop_awaiting(machine),
-              "its machine or its submit host was restarted or cut off");
-    // Links that are still open may lead to a copy of the machine's home, for which this one cannot vouch.
-    for (const LinkId old : superseded) context.send(Proxy<GatewayProtocol>{}, CloseLink{old});
-    lose(context, machine);
-  }
-  claimer_.machine_attached(context, machine);
-}
-
 void Scheduler::take(Context& context, ClaimGranted granted) {
   if (is_from_attached_machine(context))
     claimer_.handle(context, context.sender_node(node_), std::move(granted));
@@ -190,26 +181,38 @@ void Scheduler::take(Context& context, LinkClosed closed) {
   claimer_.link_closed(closed.link);
   std::erase_if(subscribers_,
                 [&](const Subscriber& waiting) { return waiting.asker.sender.link == closed.link; });
-  const auto detached = workers_.detach(closed.link);
-  if (!detached) return;
-  const auto& [machine, other_link] = *detached;
-  if (other_link) context.send(Proxy<GatewayProtocol>{}, CloseLink{*other_link});
-  lose(context, machine);
-}
-
-void Scheduler::lose(Context& context, const NodeName& machine) {
-  claimer_.machine_lost(machine);
-  for (const JobId job : dispatcher_.lose(context, machine)) {
-    workers_.await(machine, queue_.find(job).value(), when_lease_ends(context, lease_));
-  }
-}
-
-void Scheduler::write_off(const Context& context, const std::vector<JobId>& jobs, const std::string& reason) {
-  for (const JobId job : jobs) lifecycle_.write_off(queue_.find(job).value(), reason, context.now().wall);
+  absentees_.link_closed(context, closed.link);
 }
 
 void Scheduler::take(Context& context, const Error& error) {
   if (context.origin().sender.kind == ActorKind::archive) intake_.token_looked_up(context, fail(error));
+}
+
+void Scheduler::take(Context& /*context*/, const ReconfigureScheduler& settings) {
+  claimer_.set_lease(settings.lease);
+  lifecycle_.set_max_machines_lost(settings.max_machines_lost);
+}
+
+void Scheduler::take(Context& context, FinishJobs /*finish*/) {
+  stage_ = std::max(stage_, Stage::draining);
+  busy_told_.reset();
+  claimer_.stop(context, registration_);
+  dispatcher_.retire_all(context);
+}
+
+void Scheduler::report_busy(Context& context) {
+  if (stage_ != Stage::draining) return;
+  UnfinishedJobs busy;
+  const auto count = [&](JobId job, const NodeName& machine) {
+    if (++busy.count <= UnfinishedJobs::most_examples)
+      busy.examples.push_back(to_string(job) + " on " + machine.value);
+  };
+  dispatcher_.for_each_attempt(count);
+  for (const auto& [machine, absence] : workers_.absences()) {
+    busy.cut_off += absence.jobs.size();
+    for (const JobId job : absence.jobs) count(job, machine);
+  }
+  if (std::exchange(busy_told_, busy) != busy) context.send(Proxy<NodeProtocol>{}, RoleBusy{std::move(busy)});
 }
 
 void Scheduler::take(Context& context, StopRole /*stop*/) {
@@ -218,7 +221,7 @@ void Scheduler::take(Context& context, StopRole /*stop*/) {
   dispatcher_.retire_all(context);
 }
 
-/// Jobs on other machines are not waited for: they end when their links close.
+/// Jobs on other machines are not waited for: they run on, to be adopted at the next start.
 void Scheduler::finish_stopping() {
   if (stage_ != Stage::stopping || dispatcher_.has_claims_on(node_) || !journal_.is_settled()) return;
   stage_ = Stage::stopped;

@@ -2,12 +2,14 @@
 
 #include <vector>
 
+#include "actors/scheduler/absentees.hpp"
 #include "actors/scheduler/actions.hpp"
 #include "actors/scheduler/chirps.hpp"
 #include "actors/scheduler/claimer.hpp"
 #include "actors/scheduler/explainer.hpp"
 #include "actors/scheduler/intake.hpp"
 #include "actors/scheduler/policy.hpp"
+#include "actors/scheduler/witness.hpp"
 #include "actors/transfer/spool.hpp"
 #include "runtime/files/protocol.hpp"
 #include "runtime/store/recovered.hpp"
@@ -24,6 +26,8 @@ struct SchedulerSetup {
   /// The processes of this node's own earlier attempts have all gone.
   RecoveredQueue recovered;
   Spool spool;
+  /// Zero is no limit.
+  std::uint32_t max_machines_lost = 0;
 };
 
 /// Owns a submit host's queue. It hands each message to the part that deals with it, and does what follows
@@ -32,7 +36,8 @@ struct SchedulerSetup {
 class Scheduler {
  public:
   using Protocol = SchedulerProtocol;
-  using Replies = TypeList<Committed, EventsWritten, EventsSynced, TokenLookedUp, SandboxRemoved, Error>;
+  using Replies =
+      TypeList<Committed, StoreTrouble, EventsWritten, EventsSynced, TokenLookedUp, SandboxRemoved, Error>;
 
   explicit Scheduler(SchedulerSetup setup);
   Scheduler(const Scheduler&) = delete;
@@ -56,7 +61,7 @@ class Scheduler {
 
   // From users.
   void take(Context& context, StageSubmission part) { intake_.handle(context, std::move(part)); }
-  void take(Context& context, Submit submit) { intake_.handle(context, std::move(submit)); }
+  void take(Context& context, Submit submit);
   void take(Context& context, const QueryJobs& query) const;
   void take(Context& context, const SummarizeJobs& query) const;
   void take(Context& context, QueryHistory query);
@@ -72,7 +77,9 @@ class Scheduler {
   // From the manager.
   void take(Context& context, ManagerReached manager) {
     claimer_.manager_reached(context, manager.link, registration_);
+    witness_.manager_reached(manager.link);
   }
+  void take(Context& /*context*/, const WatchMachine& watch) { witness_.handle(watch); }
   void take(Context& /*context*/, const MatchingAttributes& wanted) {
     charging_.set_groups(wanted.groups);
     claimer_.handle(wanted);
@@ -80,8 +87,14 @@ class Scheduler {
   void take(Context& context, const Match& match) { claimer_.handle(context, match); }
   void take(Context& context, RevokeClaim revoke) { claimer_.handle(context, revoke); }
 
+  void take(Context& context, const MachineWaiting& waiting) const {
+    claimer_.introduce(context, waiting.machine);
+  }
+
   // From machines.
-  void take(Context& context, const AttachMachine& attach);
+  void take(Context& context, AttachMachine attach) {
+    absentees_.attach(context, context.sender_node(node_), std::move(attach));
+  }
   void take(Context& context, ClaimGranted granted);
   void take(Context& context, const ClaimRefused& refused);
   void take(Context& context, RenewLease renew) const;
@@ -94,24 +107,25 @@ class Scheduler {
   void take(Context& context, TailAnswered answered) { dispatcher_.handle(context, std::move(answered)); }
   void take(Context& context, const AttemptOver& over) { dispatcher_.handle(context, over); }
   void take(Context& context, Committed committed) { journal_.handle(context, committed); }
+  void take(Context& /*context*/, StoreTrouble trouble) { journal_.handle(std::move(trouble)); }
   void take(Context& /*context*/, EventsWritten written) { journal_.handle(written); }
   void take(Context& /*context*/, EventsSynced synced) { journal_.handle(synced); }
   void take(Context& context, const TokenLookedUp& answer) { intake_.token_looked_up(context, answer); }
   void take(Context& /*context*/, SandboxRemoved /*removed*/) {}
   void take(Context& context, const Error& error);
   void take(Context& context, LinkClosed closed);
+  void take(Context& context, const ReconfigureScheduler& settings);
+  void take(Context& context, FinishJobs finish);
   void take(Context& context, StopRole stop);
 
   [[nodiscard]] bool is_from_attached_machine(const Context& context) const;
-  void lose(Context& context, const NodeName& machine);
-  void write_off(const Context& context, const std::vector<JobId>& jobs, const std::string& reason);
+  void report_busy(Context& context);
   void classify(Context& context);
   void answer_subscribers(Context& context);
   void finish_stopping();
 
   NodeName node_;
   RegisterScheduler registration_;
-  Duration lease_;
   RecoveredQueue recovered_;
   std::shared_ptr<const Spool> spool_;
   scheduling::Charging charging_;
@@ -122,13 +136,17 @@ class Scheduler {
   scheduling::Workers workers_;
   scheduling::Dispatcher dispatcher_;
   scheduling::Claimer claimer_;
+  scheduling::Absentees absentees_;
   scheduling::Actions actions_;
   scheduling::Policy policy_;
   scheduling::Chirps chirps_;
   scheduling::Intake intake_;
   scheduling::Explainer explainer_;
+  RefusalLog refusals_;
+  scheduling::Witness witness_{queue_, charging_, dispatcher_, workers_};
   std::vector<Subscriber> subscribers_;
-  enum class Stage : std::uint8_t { serving, stopping, stopped } stage_ = Stage::serving;
+  enum class Stage : std::uint8_t { serving, draining, stopping, stopped } stage_ = Stage::serving;
+  std::optional<UnfinishedJobs> busy_told_;
 };
 
 }  // namespace kettle

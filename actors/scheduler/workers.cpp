@@ -2,7 +2,7 @@
 
 namespace kettle::scheduling {
 
-Workers::Attachment Workers::attach(const NodeName& machine, LinkId link, const AttachMachine& attach) {
+Workers::Attachment Workers::attach(const NodeName& machine, LinkId link, AttachMachine attach) {
   Attachment attachment;
   Session& session = sessions_[machine];
   const bool is_new = session.number != attach.session || (!session.control && !session.transfers);
@@ -12,11 +12,19 @@ Workers::Attachment Workers::attach(const NodeName& machine, LinkId link, const 
     for (const auto& old : {session.control, session.transfers}) {
       if (old && by_link_.erase(*old) > 0) attachment.superseded.push_back(*old);
     }
-    session = {attach.session};
+    session = {attach.session,
+               attach.process,
+               {.vouches = attachment.superseded.empty() || session.process == attach.process}};
   }
   std::optional<LinkId>& place = attach.for_transfers ? session.transfers : session.control;
   if (place && *place != link) return attachment;
-  place = link;
+  if (!std::exchange(place, link)) {
+    if (!attach.for_transfers) {
+      session.reunion.held = std::move(attach.held);
+      session.reunion.asked_at = attach.asked_at;
+    }
+    if (session.control && session.transfers) attachment.reunion = std::move(session.reunion);
+  }
   by_link_[link] = machine;
   attachment.kind = is_new ? Attachment::Kind::new_session : Attachment::Kind::same_session;
   return attachment;

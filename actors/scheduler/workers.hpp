@@ -11,14 +11,23 @@ namespace kettle::scheduling {
 
 /// The machines that are connected to this scheduler, and the attempts on those that no longer are.
 ///
-/// Such an attempt may still be running, so its job must wait until the machine comes back and vouches that
-/// it is not, or until its lease has certainly run out.
+/// Such an attempt may still be running, so its job must wait until the machine comes back and says whether
+/// it is, or until its lease has certainly run out.
 class Workers {
  public:
+  struct Reunion {
+    std::vector<HeldClaim> held;
+    std::int64_t asked_at = 0;
+    /// False if it replaces another process's session, which may be that of a copy of the machine's home.
+    bool vouches = true;
+  };
+
   struct Attachment {
     enum class Kind : std::uint8_t { stale, same_session, new_session } kind = Kind::stale;
     /// The links of an earlier session that had not been seen to close.
     std::vector<LinkId> superseded;
+    /// Set when this link makes the pair.
+    std::optional<Reunion> reunion;
   };
 
   struct Absence {
@@ -28,7 +37,7 @@ class Workers {
     LimitAmounts limits;
   };
 
-  Attachment attach(const NodeName& machine, LinkId link, const AttachMachine& attach);
+  Attachment attach(const NodeName& machine, LinkId link, AttachMachine attach);
   /// Forgets the machine that this link was to, and returns it with its other link, if it had one.
   std::optional<std::pair<NodeName, std::optional<LinkId>>> detach(LinkId link);
   /// Only once it has both.
@@ -45,6 +54,8 @@ class Workers {
  private:
   struct Session {
     std::uint64_t number = 0;
+    std::uint64_t process = 0;
+    Reunion reunion;
     std::optional<LinkId> control;
     std::optional<LinkId> transfers;
   };

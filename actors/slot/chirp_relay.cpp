@@ -40,8 +40,8 @@ void ChirpRelay::answer(Context& context, const Assignment& attempt, ChirpAnswer
   if (!calls_.empty()) pass_on(context, attempt);
 }
 
-void ChirpRelay::turn_all_away(Context& context) {
-  for (const auto& [asker, call] : calls_) context.reply_to(asker, not_running());
+void ChirpRelay::turn_all_away(Context& context, const Error& error) {
+  for (const auto& [asker, call] : calls_) context.reply_to(asker, error);
   calls_.clear();
 }
 

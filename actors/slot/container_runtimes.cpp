@@ -33,10 +33,6 @@ std::string mount_option(const Container::Mount& mount) {
 
 std::string_view name_of(std::string_view variable) { return variable.substr(0, variable.find('=')); }
 
-bool is_shell_name(std::string_view name) {
-  return submit::is_name(name) && !submit::is_digit(name.front()) && name.find('.') == std::string_view::npos;
-}
-
 tl::unexpected<Error> refuse_variable(std::string_view name, std::string_view why) {
   return fail(ErrorCode::unsupported, fmt::format("The variable {} cannot be passed into the container: {}",
                                                   submit::quote(name), why));
@@ -150,15 +146,15 @@ Result<ProcessSpec> through_apptainer(ProcessSpec spec, const Container& contain
   const bool is_singularity = place.tools.container->program.filename().native().starts_with("singularity");
   for (const std::string& variable : container.environment) {
     // One such name would make it drop all the others.
-    if (!is_shell_name(name_of(variable)))
+    if (!submit::is_identifier(name_of(variable)))
       return refuse_variable(name_of(variable), "its name is not one that a shell takes");
     spec.environment.push_back((is_singularity ? "SINGULARITYENV_" : "APPTAINERENV_") + variable);
   }
   append(spec.environment, {"HOME=" + sandbox, "TMPDIR=" + sandbox});
   const Account& account = place.account;
   spec.passwd_entry =
-      fmt::format("{}:x:{}:{}::{}:/bin/sh", is_shell_name(account.name) ? account.name : "job", account.uid,
-                  account.gid, sandbox);
+      fmt::format("{}:x:{}:{}::{}:/bin/sh", submit::is_identifier(account.name) ? account.name : "job",
+                  account.uid, account.gid, sandbox);
   return spec;
 }
 

@@ -58,12 +58,14 @@ void Run::handle(Context& context, ProcessStarted /*started*/) {
   if (!std::exchange(has_started_, true)) {
     shown_running_ = true;
     tell_job(context, AttemptStarted{order().attempt});
-    if (order().transfers_files) streamer_.begin(files_.streamed(), context.now().steady);
+    if (order().transfers_files && !detached_) streamer_.begin(files_.streamed(), context.now().steady);
   }
   if (user_wants_pause_ || machine_wants_pause_) apply_pause(context);
 }
 
 void Run::handle(Context& context, const LaunchFailed& failure) {
+  if (auto fault = launch_fault(failure, place(context), std::holds_alternative<MovingUrls>(stage_)))
+    return blame_machine(context, std::move(*fault));
   if (failure.step == LaunchStep::keeper) {
     std::string reason = system_error("cannot start a keeper", failure.system_code).message;
     return has_started_ ? interrupt(context, std::move(reason))
@@ -124,7 +126,13 @@ void Run::handle(Context& context, const ProcessEnded& ended) {
     result_.exit = ended.exit;
   }
   if (ended.cause == EndCause::lease_expired) return interrupt(context, "its lease ran out");
-  if (ended.cause == EndCause::keeper_lost) return interrupt(context, "its keeper process was killed");
+  if (ended.cause == EndCause::keeper_lost) {
+    const MachineFault fault = lost_keeper_fault();
+    context.send(Proxy<MachineProtocol>{}, SlotFailed{slot_.claim, fault});
+    interrupt(context, fault.error);
+    std::get<Interrupted>(end_.value()).lost_keeper = true;
+    return;
+  }
   if (moving == nullptr) return job_ended(context, ended);
   ended.cause == EndCause::stopped ? interrupt(context, stop_.value().reason) : urls_moved(context, ended);
 }
@@ -135,6 +143,7 @@ void Run::job_ended(Context& context, const ProcessEnded& ended) {
   if (result_.failure) return send_urls(context);
   const bool may_save = !stop_ || stop_->cause != StopCause::remove;
   const bool has_saved = is_checkpoint_exit(order().ad, ended.exit);
+  if (has_saved && detached_ && !stop_) return execute(context);
   if (has_saved && may_save) return offer_checkpoint(context, true);
   if (!has_saved && ended.cause == EndCause::by_itself) return gather_results(context);
   if (may_save && order().transfers_files && saves_on_eviction(order().ad) && had_time_to_save(ended.exit)) {
@@ -144,13 +153,14 @@ void Run::job_ended(Context& context, const ProcessEnded& ended) {
 }
 
 void Run::offer_checkpoint(Context& context, bool is_declared) {
-  Checkpointing checkpointing;
+  Checkpointing checkpointing{is_declared};
   CheckpointOffered offered{order().attempt};
   if (order().transfers_files) {
     ReadPlan plan = files_.checkpoint(account_, sandbox_, stamps_);
     // A job that is cut short need not have made all its files yet.
     for (FileSource& source : plan.sources) source.optional |= !is_declared;
-    checkpointing.sender = offer(context, std::move(plan));
+    checkpointing.sender = context.spawn<FileSenderProtocol>(
+        SenderSetup{std::move(plan), slot_.transfers, disk_for(context.self())});
     offered.files = checkpointing.sender->instance;
   }
   stage_ = checkpointing;
@@ -167,11 +177,6 @@ void Run::handle(Context& context, const CheckpointTaken& taken) {
   send_urls(context);
 }
 
-Proxy<FileSenderProtocol> Run::offer(Context& context, ReadPlan plan) const {
-  return context.spawn<FileSenderProtocol>(
-      SenderSetup{std::move(plan), slot_.transfers, disk_for(context.self())});
-}
-
 void Run::stop(Context& context, StopCause cause, Duration longest_grace, std::string reason) {
   if (!stop_) stop_ = {cause, std::move(reason), context.now().steady + longest_grace + time_to_save};
   if (cause == StopCause::remove || (cause == StopCause::hold && stop_->wants_results()))
@@ -182,7 +187,7 @@ void Run::stop(Context& context, StopCause cause, Duration longest_grace, std::s
   if (cause == StopCause::remove || cause == StopCause::kill || moves_in_vain) stop_->deadline = {};
   if (end_) return;
   if (const auto* receiving = std::get_if<Receiving>(&stage_)) {
-    context.send(receiving->receiver, CancelTransfer{});
+    context.send(receiving->receiver, CancelTransfer{.broke_off = detached_});
     finish(context, HandedBack{});
   } else if (std::holds_alternative<Executing>(stage_)) {
     context.send(launcher, soft_kill(order().ad, cause, longest_grace));
@@ -198,7 +203,45 @@ void Run::end_overdue_transfer(Context& context) {
 
 void Run::abandon(Context& context) {
   abandoned_ = true;
+  forget_job_actor(context);
   stop(context, StopCause::remove, Duration::zero(), {});
+}
+
+void Run::detach(Context& context) {
+  if (abandoned_) return;
+  if (!has_started_ && !std::holds_alternative<Executing>(stage_)) return abandon(context);
+  forget_job_actor(context);
+  // It goes on without this checkpoint, and the next will do instead.
+  if (!stop_) handle(context, CheckpointTaken{});
+}
+
+void Run::forget_job_actor(Context& context) {
+  detached_ = true;
+  if (chirps_) chirps_->turn_all_away(context, ChirpRelay::cut_off());
+  for (Reader& reader : readers_) reader = reader == Reader::stage ? reader : Reader::nobody;
+  streamer_ = {};
+}
+
+void Run::adopt(Context& context, Proxy<JobProtocol> job) {
+  if (abandoned_) return;
+  forget_job_actor(context);
+  detached_ = false;
+  assignment_.job = job;
+  if (!has_started_) return;
+  tell_job(context, AttemptStarted{order().attempt});
+  tell_job(context, AttemptPaused{order().attempt, is_paused_});
+  if (end_) return;
+  if (order().transfers_files) streamer_.begin(files_.streamed(), context.now().steady);
+  if (const auto* checkpointing = std::get_if<Checkpointing>(&stage_)) {
+    if (checkpointing->sender) context.send(*checkpointing->sender, CancelTransfer{});
+    offer_checkpoint(context, checkpointing->is_declared);
+  }
+}
+
+void Run::blame_machine(Context& context, MachineFault fault) {
+  has_started_ ? interrupt(context, "its machine failed: " + fault.error)
+               : finish(context, SlotRefused{fault.error});
+  context.send(Proxy<MachineProtocol>{}, SlotFailed{slot_.claim, std::move(fault)});
 }
 
 void Run::interrupt(Context& context, std::string reason) {
@@ -207,19 +250,19 @@ void Run::interrupt(Context& context, std::string reason) {
 }
 
 void Run::finish(Context& context, AttemptEnd end) {
-  if (chirps_) chirps_->turn_all_away(context);
+  if (chirps_) chirps_->turn_all_away(context, ChirpRelay::not_running());
   end_ = std::move(end);
 }
 
 bool Run::is_over() const {
   // Only an interrupted job has no transfer of its outputs to bring the rest of its streams.
-  return end_ && readers_.empty() &&
-         (abandoned_ || !std::holds_alternative<Interrupted>(*end_) || streamer_.is_drained());
+  return end_ && readers_.empty() && (!std::holds_alternative<Interrupted>(*end_) || streamer_.is_drained());
 }
 
 void Run::handle(Context& context, Chirp chirp) {
   if (end_ || context.principal().account.uid != account_.uid)
     return context.reply(ChirpRelay::not_running());
+  if (detached_) return context.reply(ChirpRelay::cut_off());
   (chirps_ ? *chirps_ : chirps_.emplace()).ask(context, assignment_, std::move(chirp.call));
 }
 

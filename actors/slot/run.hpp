@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "actors/slot/chirp_relay.hpp"
+#include "actors/slot/faults.hpp"
 #include "actors/slot/streamer.hpp"
 #include "actors/slot/url_transfer.hpp"
 #include "actors/slot/usage_tally.hpp"
@@ -46,12 +47,20 @@ class Run {
   void pause_for_machine(Context& context, bool paused);
   /// A later call can only hurry it. `reason` is for the job's log.
   void stop(Context& context, StopCause cause, Duration longest_grace, std::string reason);
-  /// The job actor has gone, so kill the job and wait for no answer.
+  /// Nobody wants the attempt any more, so kill the job and wait for no answer.
   void abandon(Context& context);
+  /// The job actor has been lost. A job that has started runs on, and any other is abandoned.
+  void detach(Context& context);
+  void adopt(Context& context, Proxy<JobProtocol> job);
 
   /// Once this is true, no reply to anything that it asked of this node is still to come.
   [[nodiscard]] bool is_over() const;
   [[nodiscard]] const AttemptEnd& end() const { return end_.value(); }
+  /// What to read from the sandbox, if it exited and its files are transferred.
+  std::optional<ReadPlan> take_outputs() { return std::exchange(outputs_, std::nullopt); }
+  [[nodiscard]] bool has_started() const { return has_started_; }
+  [[nodiscard]] bool is_detached() const { return detached_; }
+  [[nodiscard]] bool is_abandoned() const { return abandoned_; }
   /// Whether it ended with a write to its sandbox still queued at the slot's disk.
   [[nodiscard]] bool was_writing() const { return std::holds_alternative<Receiving>(stage_); }
   [[nodiscard]] const Assignment& assignment() const { return assignment_; }
@@ -77,6 +86,7 @@ class Run {
   struct Stamping {};
   struct Executing {};
   struct Checkpointing {
+    bool is_declared = false;
     std::optional<Proxy<FileSenderProtocol>> sender;
   };
   struct ReadingError {};
@@ -84,7 +94,7 @@ class Run {
       std::variant<MakingSandbox, Receiving, MovingUrls, Stamping, Executing, Checkpointing, ReadingError>;
 
   /// Who is waiting for the end of a file.
-  enum class Reader : std::uint8_t { job_actor, streamer, stage };
+  enum class Reader : std::uint8_t { job_actor, streamer, stage, nobody };
 
   struct Stop {
     StopCause cause = StopCause::remove;
@@ -109,7 +119,10 @@ class Run {
   void apply_pause(Context& context) const;
   void job_ended(Context& context, const ProcessEnded& ended);
   void offer_checkpoint(Context& context, bool is_declared);
+  void forget_job_actor(Context& context);
   void end_overdue_transfer(Context& context);
+  /// The job is to run again, and the machine counts the failure.
+  void blame_machine(Context& context, MachineFault fault);
   void interrupt(Context& context, std::string reason);
   void finish(Context& context, AttemptEnd end);
 
@@ -126,11 +139,10 @@ class Run {
   }
   [[nodiscard]] JobPlace place(const Context& context) const;
   [[nodiscard]] std::optional<RunProfile> profile(const Context& context) const;
-  Proxy<FileSenderProtocol> offer(Context& context, ReadPlan plan) const;
 
   template <class Message>
   void tell_job(Context& context, Message message) const {
-    if (!abandoned_) context.send(assignment_.job, std::move(message));
+    if (!detached_) context.send(assignment_.job, std::move(message));
   }
 
   const SlotSetup& slot_;
@@ -148,6 +160,7 @@ class Run {
   Exited result_;
   UsageTally tally_;
   std::optional<AttemptEnd> end_;
+  std::optional<ReadPlan> outputs_;
 
   std::vector<Reader> readers_;
   Streamer streamer_;
@@ -160,6 +173,7 @@ class Run {
   bool is_paused_ = false;
   /// Of its outputs, only standard output and error are to go.
   bool streams_only_ = false;
+  bool detached_ = false;
   bool abandoned_ = false;
 };
 

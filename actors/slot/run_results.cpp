@@ -21,13 +21,14 @@ void Run::handle(Context& context, Result<TailData> read) {
   if (readers_.empty()) return;
   const Reader reader = readers_.front();
   readers_.erase(readers_.begin());
+  if (reader == Reader::nobody) return;
   if (reader == Reader::job_actor) {
     return tell_job(context, read ? OutputPeeked{std::move(*read)} : OutputPeeked{std::move(read.error())});
   }
   Bytes bytes = read ? std::move(read->bytes) : Bytes{};
   if (reader == Reader::stage) return stage_file_read(context, bytes.data);
   const auto [stream, offset] = streamer_.was_read(bytes.data.size(), context.now().steady);
-  if (bytes.data.empty() || abandoned_) return;
+  if (bytes.data.empty()) return;
   context.send(Proxy<JobProtocol>{slot_.transfers, assignment_.job.instance},
                OutputStreamed{order().attempt, stream, offset, std::move(bytes)});
 }
@@ -40,7 +41,7 @@ void Run::handle(Context& context, const PeekOutput& peek) {
 void Run::handle(Context& /*context*/, StreamTaken /*taken*/) { streamer_.was_taken(); }
 
 void Run::follow_streams(Context& context) {
-  if (abandoned_ || (end_ && !std::holds_alternative<Interrupted>(*end_))) return;
+  if (end_ && !std::holds_alternative<Interrupted>(*end_)) return;
   if (const auto due = streamer_.take_due(context.now().steady)) {
     read_tail(context, Reader::streamer,
               {path_of(due->stream), account_, Streamer::piece_bytes, due->offset});
@@ -66,6 +67,8 @@ void Run::stage_file_read(Context& context, std::string_view tail) {
     result_.exception = uncaught_exception(tail);
   } else {
     result_.failure = container_start_failure(slot_.policy->tools, tail, slot_.policy->machine);
+    if (auto fault = result_.failure ? container_fault(*result_.failure) : std::nullopt)
+      return blame_machine(context, std::move(*fault));
   }
   send_urls(context);
 }
@@ -78,9 +81,8 @@ void Run::send_urls(Context& context) {
 }
 
 void Run::offer_outputs(Context& context) {
-  ReadPlan plan = streams_only_ ? files_.streams(account_, sandbox_)
-                                : files_.outputs(account_, sandbox_, std::move(stamps_));
-  result_.outputs = offer(context, std::move(plan)).instance;
+  outputs_ = streams_only_ ? files_.streams(account_, sandbox_)
+                           : files_.outputs(account_, sandbox_, std::move(stamps_));
   finish(context, result_);
 }
 

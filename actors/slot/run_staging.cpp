@@ -48,7 +48,7 @@ Run::Run(Context& context, const SlotSetup& slot, Assignment assignment)
 void Run::handle(Context& context, const SandboxMade& made) {
   if (stop_) return finish(context, HandedBack{});
   if (!made.result)
-    return finish(context, SlotRefused{"it cannot make a sandbox: " + made.result.error().message});
+    return blame_machine(context, sandbox_fault(made.result.error(), slot_.policy->sandboxes));
   if (!made.other_folders) {
     const Error& error = made.other_folders.error();
     const std::string reason = fmt::format("{} (making a folder for the job's output on {})", error.message,
@@ -74,6 +74,10 @@ void Run::handle(Context& context, FilesReceived received) {
   const auto* receiving = std::get_if<Receiving>(&stage_);
   if (end_ || receiving == nullptr || receiving->receiver != context.origin().as<FileReceiverProtocol>())
     return;
+  if (received.written.failure && !received.read_failure) {
+    if (auto fault = input_fault(received.written, place(context)))
+      return blame_machine(context, std::move(*fault));
+  }
   if (const auto hold =
           hold_for(received, HoldCode::input_transfer, "the submit host", slot_.policy->machine.value)) {
     return finish(context, CouldNotStart{*hold});

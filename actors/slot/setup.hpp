@@ -34,6 +34,7 @@ struct SlotSetup {
   classad::Ad ad;
   /// The partitionable slot as the claim found it. Each job must still match that, in present conditions.
   classad::Ad matched_against;
+  Duration lease{};
   Instant lease_ends;
   Conditions conditions;
 };

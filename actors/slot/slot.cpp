@@ -10,8 +10,6 @@ constexpr Proxy<MachineProtocol> machine;
 
 /// Several times what a scheduler commits ahead.
 constexpr std::uint64_t most_turns_ahead = 256;
-/// A slot that is this far ahead of the removal of its sandboxes waits for the disk to catch up.
-constexpr std::size_t most_removals = 64;
 
 }  // namespace
 
@@ -33,9 +31,21 @@ void Slot::handle(Context& context, StopAttempt stop) {
   }
 }
 
-void Slot::handle(Context& context, DiscardOutputs discard_outputs) {
+void Slot::handle(Context& context, AdoptAttempt adopt) {
   if (!is_from_claimant(context)) return;
-  if (const auto finished = finished_.extract(discard_outputs.turn)) discard(context, finished.mapped());
+  if (!run_ || run_->assignment().order.turn != adopt.turn)
+    return results_.adopt(context, adopt.turn, setup_.transfers);
+  run_->adopt(context, context.origin().as<JobProtocol>());
+  advance(context);
+}
+
+void Slot::handle(Context& context, const SettleAttempts& settle) {
+  if (!is_from_claimant(context)) return;
+  for (const Turn turn : settle.turns) {
+    if (run_ && run_->assignment().order.turn == turn) run_->abandon(context);
+    results_.settle(context, turn);
+  }
+  advance(context);
 }
 
 void Slot::handle(Context& context, const PeekOutput& peek) {
@@ -56,8 +66,30 @@ void Slot::handle(Context& context, Chirp chirp) {
 }
 
 void Slot::handle(Context& context, ExtendClaim extension) {
-  setup_.lease_ends = std::max(setup_.lease_ends, extension.lease_ends);
+  if (context.now().steady >= setup_.lease_ends) return;
+  setup_.lease_ends = std::max(setup_.lease_ends, extension.from + setup_.lease);
   if (run_) context.send(launcher, ExtendLease{setup_.lease_ends});
+}
+
+void Slot::handle(Context& context, DetachSlot /*detach*/) {
+  if (closing_) return;
+  contact_ = Contact::detached;
+  waiting_.clear();
+  std::vector<HeldAttempt> held = results_.held();
+  if (run_) run_->detach(context);
+  if (run_ && !run_->is_abandoned()) {
+    const RunAttempt& order = run_->assignment().order;
+    held.push_back({order.turn, order.job, order.attempt});
+  }
+  closing_ = held.empty();
+  if (!closing_) context.send(machine, SlotDetached{setup_.claim, std::move(held), setup_.lease});
+  advance(context);
+}
+
+void Slot::handle(Context& /*context*/, AttachSlot attach) {
+  contact_ = Contact::attached;
+  setup_.control = attach.control;
+  setup_.transfers = attach.transfers;
 }
 
 void Slot::handle(Context& context, const ConditionsSeen& seen) {
@@ -76,6 +108,17 @@ void Slot::handle(Context& context, PreemptSlot preempt) {
   advance(context);
 }
 
+void Slot::handle(Context& context, const ReviseSlot& revision) {
+  // The job keeps the tools and the limits that it was started with.
+  auto policy = std::make_shared<SlotPolicy>(*setup_.policy);
+  policy->rules = revision.policy->rules;
+  policy->max_vacate_time = revision.policy->max_vacate_time;
+  setup_.policy = std::move(policy);
+  setup_.ad.set_parent(revision.common);
+  warden_.policy_changed();
+  advance(context);
+}
+
 void Slot::handle(Context& context, VacateSlot /*vacate*/) {
   warden_.shut_down(context, run_ ? &*run_ : nullptr);
   advance(context);
@@ -90,14 +133,19 @@ void Slot::handle(Context& context, CloseSlot /*close*/) {
 void Slot::advance(Context& context) {
   if (run_ && !run_->is_over() && !closing_) warden_.watch(context, *run_);
   if (run_) run_->wake(context);
-  if (run_ && run_->is_over()) conclude(context);
+  if (run_ && run_->is_over()) {
+    if (std::holds_alternative<Exited>(run_->end())) warden_.job_worked();
+    results_.add(context, *run_, run_->is_detached() ? std::nullopt : std::optional(setup_.transfers));
+    run_.reset();
+  }
   if (closing_ && !run_) return close(context);
-  while (!run_ && removals_ < most_removals && waiting_.contains(next_turn_)) {
+  while (!run_ && !results_.is_full() && waiting_.contains(next_turn_)) {
     auto assignment = std::move(waiting_.extract(next_turn_).mapped());
     next_turn_ = next_turn_.next();
     if (assignment) begin(context, std::move(*assignment));
   }
   run_ ? hand_back_overdue(context) : warden_.fall_idle(context);
+  give_up_when_due(context);
 }
 
 void Slot::begin(Context& context, Assignment assignment) {
@@ -109,21 +157,16 @@ void Slot::begin(Context& context, Assignment assignment) {
   run_.emplace(context, setup_, std::move(assignment)).wake(context);
 }
 
-void Slot::conclude(Context& context) {
-  const Run& run = run_.value();
-  if (const auto* exited = std::get_if<Exited>(&run.end()); exited != nullptr && exited->outputs) {
-    finished_[run.assignment().order.turn] = {run.sandbox(), {{}, *exited->outputs}};
-  } else {
-    // The removal must queue behind any input that is still being written.
-    remove_sandbox(context, run.sandbox(),
-                   run.was_writing() ? disk_for(context.self()) : janitor_for(context.self()));
-  }
-  report(context, run.assignment(), run.end());
-  run_.reset();
+void Slot::give_up_when_due(Context& context) {
+  if (contact_ != Contact::detached) return;
+  const Instant deadline = setup_.lease_ends + (results_.has_an_exit() ? result_patience : Duration::zero());
+  if (context.now().steady < deadline) return context.wake_at(deadline);
+  contact_ = Contact::forsaken;
+  context.send(machine, SlotForsaken{setup_.claim});
 }
 
 void Slot::close(Context& context) {
-  for (const auto& [turn, finished] : finished_) discard(context, finished);
+  results_.settle_all(context);
   context.send(launcher, DismissKeeper{});
   context.send(machine, SlotClosed{setup_.claim});
   context.quit();
@@ -142,26 +185,19 @@ void Slot::report(Context& context, const Assignment& assignment, AttemptEnd end
   if (!closing_) context.send(assignment.job, AttemptEnded{assignment.order.attempt, std::move(end)});
 }
 
-void Slot::discard(Context& context, const Finished& finished) {
-  context.send(finished.outputs, CancelTransfer{});
-  remove_sandbox(context, finished.sandbox, janitor_for(context.self()));
-}
-
-void Slot::remove_sandbox(Context& context, const std::filesystem::path& sandbox, Proxy<DiskProtocol> disk) {
-  ++removals_;
-  context.send(disk, RemoveSandbox{sandbox});
-}
-
 void Slot::handle(Context& context, SandboxRemoved /*removed*/) {
-  if (removals_-- >= most_removals) advance(context);
+  const bool was_full = results_.is_full();
+  results_.sandbox_removed();
+  if (was_full) advance(context);
 }
 
 bool Slot::is_from_claimant(const Context& context) const {
-  return context.origin().sender.link == setup_.control && !closing_;
+  return context.origin().sender.link == setup_.control && contact_ == Contact::attached && !closing_;
 }
 
 bool Slot::is_from_running_job(const Context& context) const {
-  return run_ && !closing_ && context.origin().as<JobProtocol>() == run_->assignment().job;
+  return run_ && !run_->is_detached() && !closing_ &&
+         context.origin().as<JobProtocol>() == run_->assignment().job;
 }
 
 }  // namespace kettle

@@ -3,12 +3,12 @@
 #include <map>
 #include <optional>
 
-#include "actors/slot/run.hpp"
+#include "actors/slot/results.hpp"
 #include "actors/slot/warden.hpp"
 
 namespace kettle {
 
-/// Gives each attempt of a claim its turn, and keeps its sandbox until its outputs have been fetched.
+/// Gives each attempt of a claim its turn, and keeps its result until the scheduler has committed that.
 /// The next attempt begins while the last one's outputs are still on their way.
 class Slot {
  public:
@@ -19,14 +19,18 @@ class Slot {
   /// Attempts that wait behind a job which has run this long are handed back, to run somewhere else.
   static constexpr Duration longest_wait = std::chrono::milliseconds(250);
 
+  /// How long after its lease a job's result is still kept, for a scheduler that has been down.
+  static constexpr Duration result_patience = std::chrono::hours(1);
+
   explicit Slot(SlotSetup setup) : setup_(std::move(setup)) {}
   Slot(const Slot&) = delete;
   Slot& operator=(const Slot&) = delete;
 
-  // From job actors.
+  // From the submit host.
   void handle(Context& context, RunAttempt attempt);
   void handle(Context& context, StopAttempt stop);
-  void handle(Context& context, DiscardOutputs discard);
+  void handle(Context& context, AdoptAttempt adopt);
+  void handle(Context& context, const SettleAttempts& settle);
   void handle(Context& context, const PeekOutput& peek);
   void handle(Context& context, PauseAttempt pause) { pass_from_job(context, pause); }
   void handle(Context& context, const CheckpointTaken& taken) { pass_from_job(context, taken); }
@@ -36,9 +40,13 @@ class Slot {
   // From the machine.
   void handle(Context& context, Chirp chirp);
   void handle(Context& context, ExtendClaim extension);
+  void handle(Context& context, DetachSlot detach);
+  void handle(Context& context, AttachSlot attach);
   void handle(Context& context, const ConditionsSeen& seen);
   void handle(Context& context, DrainSlot drain);
   void handle(Context& context, PreemptSlot preempt);
+  void handle(Context& /*context*/, SealSlot seal) { warden_.seal(std::move(seal.reason)); }
+  void handle(Context& context, const ReviseSlot& revision);
   void handle(Context& context, VacateSlot vacate);
   void handle(Context& context, CloseSlot close);
 
@@ -58,11 +66,6 @@ class Slot {
   void wake(Context& context) { advance(context); }
 
  private:
-  struct Finished {
-    std::filesystem::path sandbox;
-    Proxy<FileSenderProtocol> outputs;
-  };
-
   template <class Message>
   void pass(Context& context, Message message) {
     if (run_) run_->handle(context, std::move(message));
@@ -80,12 +83,10 @@ class Slot {
   /// Does whatever has become due: ends the run that is over, begins the next, or closes the slot.
   void advance(Context& context);
   void begin(Context& context, Assignment assignment);
-  void conclude(Context& context);
+  void give_up_when_due(Context& context);
   void close(Context& context);
   void hand_back_overdue(Context& context);
   void report(Context& context, const Assignment& assignment, AttemptEnd end) const;
-  void discard(Context& context, const Finished& finished);
-  void remove_sandbox(Context& context, const std::filesystem::path& sandbox, Proxy<DiskProtocol> disk);
 
   SlotSetup setup_;
   Warden warden_{setup_};
@@ -93,8 +94,8 @@ class Slot {
   /// An empty entry is a turn that was handed back, and is to be passed over.
   std::map<Turn, std::optional<Assignment>> waiting_;
   std::optional<Run> run_;
-  std::map<Turn, Finished> finished_;
-  std::size_t removals_ = 0;
+  Results results_;
+  enum class Contact : std::uint8_t { attached, detached, forsaken } contact_ = Contact::attached;
   bool closing_ = false;
 };
 

@@ -22,13 +22,18 @@ bool can_be_suspended(const classad::Ad& job, const Toolset& tools) {
 
 }  // namespace
 
-Warden::Warden(SlotSetup& slot) : slot_(slot), policy_(slot.policy->rules), rules_(policy_) {
+Warden::Warden(SlotSetup& slot) : slot_(slot), rules_(policy()) {
   occupation_.entered_state = classad::integer_of("EnteredCurrentState"_attr, slot.ad).value_or(0);
 }
 
 void Warden::conditions_changed() {
   refreshed_at_.reset();
-  rules_are_due_ = watches_jobs(policy_);
+  rules_are_due_ = watches_jobs(policy()) || is_suspended_;
+}
+
+void Warden::policy_changed() {
+  rules_ = RuleReader(policy());
+  conditions_changed();
 }
 
 void Warden::drain(Context& context, DrainSlot order, Run* run) {
@@ -58,6 +63,7 @@ void Warden::shut_down(Context& context, Run* run) {
 
 std::optional<std::string> Warden::objection_to(Context& context, const classad::Ad& job) {
   if (is_preempted() || is_draining()) return reason();
+  if (sealed_) return sealed_;
   refresh_conditions(context.now().wall);
   if (accept_each_other(job, slot_.matched_against, {.now = context.now().wall})) return std::nullopt;
   rules_.check(context, PolicyRule::start, slot_.matched_against, &job);
@@ -92,13 +98,13 @@ void Warden::apply_rules(Context& context, Run& run) {
   const classad::Ad ad = present_ad(context);
   const auto holds = [&](PolicyRule rule) { return rules_.holds(context, rule, ad, &job); };
   if (!preempted_ && holds(PolicyRule::preempt))
-    preempt("its machine's policy evicted it: " + describe_rule(policy_, PolicyRule::preempt));
+    preempt("its machine's policy evicted it: " + describe_rule(policy(), PolicyRule::preempt));
 
   // With both rules true a job stays suspended, where it would otherwise stop and go by turns.
   const bool suspends = holds(PolicyRule::suspend) || (is_suspended_ && !holds(PolicyRule::resume));
   if (suspends && !can_be_suspended(job, slot_.policy->tools)) {
     preempt("its container cannot be suspended, as its machine's policy asks: " +
-            describe_rule(policy_, PolicyRule::suspend));
+            describe_rule(policy(), PolicyRule::suspend));
     vacate(context, run, slot_.policy->max_vacate_time);
   } else if (std::exchange(is_suspended_, suspends) != suspends) {
     run.pause_for_machine(context, suspends);
@@ -123,7 +129,7 @@ void Warden::retire(Context& context, Run& run) {
 
   const Instant now = context.now().steady;
   if (occupation_.activity != Activity::suspended) context.wake_at(now + left - grace);
-  if (!is_constant(policy_.retirement)) context.wake_at(now + policy_interval);
+  if (!is_constant(policy().retirement)) context.wake_at(now + policy_interval);
 }
 
 Duration Warden::retirement_left(Context& context, const classad::Ad& job) {
@@ -154,7 +160,7 @@ void Warden::hurry(Context& context, Run& run) {
     run.stop(context, StopCause::kill, Duration::zero(), reason());
     return enter(context, Activity::killing);
   }
-  if (!is_constant(policy_.kill)) context.wake_at(context.now().steady + policy_interval);
+  if (!is_constant(policy().kill)) context.wake_at(context.now().steady + policy_interval);
 }
 
 void Warden::enter(Context& context, Activity activity) {
@@ -167,7 +173,8 @@ void Warden::enter(Context& context, Activity activity) {
   occupation_.activity = activity;
   occupation_.entered_activity = wall;
   entered_activity_ = now;
-  context.send(Proxy<MachineProtocol>{}, SlotActivity{slot_.claim, occupation_});
+  context.send(Proxy<MachineProtocol>{},
+               SlotActivity{slot_.claim, occupation_, std::exchange(job_worked_, false)});
 }
 
 void Warden::refresh_conditions(UnixSeconds now) {

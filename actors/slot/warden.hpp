@@ -14,7 +14,12 @@ class Warden {
 
   /// These take effect at the next `watch`.
   void conditions_changed();
+  void policy_changed();
   void displace(PreemptSlot order);
+
+  void seal(std::string reason) { sealed_ = std::move(reason); }
+  /// The machine hears of it with the next change of activity, which spares a short job a message.
+  void job_worked() { job_worked_ = true; }
 
   /// `run` is null while the slot is idle.
   void drain(Context& context, DrainSlot order, Run* run);
@@ -27,6 +32,7 @@ class Warden {
   void fall_idle(Context& context);
 
  private:
+  [[nodiscard]] const MachinePolicy& policy() const { return slot_.policy->rules; }
   void preempt(std::string reason);
   void apply_rules(Context& context, Run& run);
   void retire(Context& context, Run& run);
@@ -43,7 +49,6 @@ class Warden {
   [[nodiscard]] classad::Ad present_ad(const Context& context);
 
   SlotSetup& slot_;
-  const MachinePolicy& policy_;
   RuleReader rules_;
   std::optional<UnixSeconds> refreshed_at_;
   Occupation occupation_;
@@ -53,6 +58,9 @@ class Warden {
   std::optional<std::string> preempted_;
   /// Why the manager wants it to end, which the manager may take back.
   std::optional<std::string> displaced_;
+  /// Why it is to start no other job.
+  std::optional<std::string> sealed_;
+  bool job_worked_ = false;
 
   // Of the job that runs.
   bool rules_are_due_ = false;

@@ -15,7 +15,6 @@ namespace kettle::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 /// How soon the bar's clock and an interruption are attended to when no event comes.
 constexpr std::uint32_t tick_ms = 200;
@@ -83,24 +82,24 @@ class Follower {
   Result<> wait_for_end() {
     const JobCounts& counts = watch_.counts();
     const auto is_time_to_look = [&] {
-      return counts.running + counts.suspended == 0 && Clock::now() >= next_look_;
+      return counts.running + counts.suspended == 0 && BootClock::now() >= next_look_;
     };
     while (counts.unfinished() > 0 && !interrupted()) {
       const auto news = watch_.read_events(counts.idle == 0 && is_time_to_look() ? 0 : tick_ms);
       if (!news) return fail(news.error());
-      if (counts.unfinished() > 0) show(view_.update(counts, Clock::now(), terminal_columns()));
+      if (counts.unfinished() > 0) show(view_.update(counts, BootClock::now(), terminal_columns()));
       if (*news) {
         summary_.misfits = {};
-        silent_since_ = Clock::now();
+        silent_since_ = BootClock::now();
         if (counts.unfinished() > 0) std::this_thread::sleep_for(gathering_time);
       } else if (is_time_to_look()) {
-        const Instant began = Clock::now();
+        const Instant began = BootClock::now();
         const auto stuck = is_stuck();
         if (!stuck) return fail(stuck.error());
         if (*stuck) break;
-        next_look_ = Clock::now() + std::max<Duration>(look_interval, 10 * (Clock::now() - began));
+        next_look_ = BootClock::now() + std::max<Duration>(look_interval, 10 * (BootClock::now() - began));
       }
-      if (counts.idle > 0 && Clock::now() - silent_since_ >= silence_) tell_why_waiting();
+      if (counts.idle > 0 && BootClock::now() - silent_since_ >= silence_) tell_why_waiting();
     }
     return {};
   }
@@ -127,8 +126,8 @@ class Follower {
     if (!node_.is_temporary()) return {};
     // A manager that is out of reach offers none. If it is this node that has gone, the next read says so.
     const auto machines = watch_.machines().value_or(std::vector<Candidate>());
-    if (!machines.empty()) machine_seen_at_ = Clock::now();
-    if (machines.empty() && Clock::now() - machine_seen_at_ < machine_grace) return {};
+    if (!machines.empty()) machine_seen_at_ = BootClock::now();
+    if (machines.empty() && BootClock::now() - machine_seen_at_ < machine_grace) return {};
     return watch_.misfits(machines).map([&](StuckJobs misfits) { summary_.misfits = std::move(misfits); });
   }
 
@@ -141,7 +140,7 @@ class Follower {
 
   void tell_why_waiting() {
     const auto answer = watch_.why_waiting();
-    silent_since_ = Clock::now();
+    silent_since_ = BootClock::now();
     silence_ = std::min(2 * silence_, longest_silence);
     if (!answer) return;
     const bool awaits_its_own = watch_.counts().running > 0 && !answer->limits.empty() &&
@@ -152,7 +151,7 @@ class Follower {
   }
 
   Result<> summarize() {
-    summary_.seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+    summary_.seconds = std::chrono::duration<double>(BootClock::now() - start_).count();
     summary_.counts = watch_.counts();
     summary_.interrupted = interrupted();
     summary_.failed = watch_.failed_jobs();
@@ -167,8 +166,8 @@ class Follower {
                                                : "the job could not go on, and kettle run has ended");
     if (!removed) return removed;
     summary_.unfinished_removed = true;
-    for (const auto deadline = Clock::now() + removal_patience;
-         watch_.counts().unfinished() > 0 && Clock::now() < deadline;) {
+    for (const auto deadline = BootClock::now() + removal_patience;
+         watch_.counts().unfinished() > 0 && BootClock::now() < deadline;) {
       if (auto read = watch_.read_events(tick_ms); !read) return fail(read.error());
     }
     return {};
@@ -178,7 +177,7 @@ class Follower {
   Console& console_;
   ClusterWatch watch_;
   RunSummary summary_;
-  Instant start_ = Clock::now();
+  Instant start_ = BootClock::now();
   ProgressView view_{start_};
   Instant machine_seen_at_ = start_;
   Instant next_look_ = start_;

@@ -6,6 +6,10 @@ namespace kettle::submit {
 
 bool is_name(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_name_character); }
 
+bool is_identifier(std::string_view text) {
+  return is_name(text) && !is_digit(text.front()) && text.find('.') == std::string_view::npos;
+}
+
 bool starts_ignoring_case(std::string_view text, std::string_view prefix) {
   return equal_ignoring_case(text.substr(0, prefix.size()), prefix);
 }

@@ -21,6 +21,8 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 constexpr bool is_name_character(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '.'; }
 bool is_name(std::string_view text);
+/// A name as a shell or an ad has them: with no dot, and no digit first.
+bool is_identifier(std::string_view text);
 
 bool starts_ignoring_case(std::string_view text, std::string_view prefix);
 /// Whether `word` is among the blank-separated `choices`, in any case.

@@ -10,7 +10,7 @@ namespace {
 
 Now read_clocks() {
   const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
-  return {Instant::clock::now(), std::chrono::duration_cast<std::chrono::seconds>(since_epoch).count()};
+  return {BootClock::now(), std::chrono::duration_cast<std::chrono::seconds>(since_epoch).count()};
 }
 
 }  // namespace
@@ -34,6 +34,8 @@ Driver::Wishes Driver::run(Origin origin, const Step& step) {
   }
 
   Wishes wishes{.quit = effects.quit};
+  // CAF's timers stand still while the machine is suspended.
+  if (timer_ && *timer_ <= context.now().steady) effects.wake_at = std::exchange(timer_, std::nullopt);
   if (effects.quit) {
     office_.close(address_);
   } else if (effects.wake_at && *effects.wake_at <= context.now().steady) {

@@ -58,7 +58,8 @@ void PostOffice::send_away(const Letter& letter) {
     deliver_here({letter.from.sender, {}, frame.error()});
     return;
   }
-  deliver_here({Proxy<GatewayProtocol>{}.address(), {}, SendFrame{letter.to.link, std::move(*frame)}});
+  deliver_here(
+      {Proxy<GatewayProtocol>{}.address(), {}, SendFrame{letter.to.link, std::move(*frame), header.request}});
 }
 
 }  // namespace kettle

@@ -67,7 +67,7 @@ void run_step(Self& self, Driver& driver, Origin origin, const Driver::Step& ste
   const Driver::Wishes wishes = driver.run(std::move(origin), step);
   if (wishes.tick_now) self.send(&self, Delivery<Tick>{});
   if (wishes.tick_at) {
-    self.delayed_send(&self, *wishes.tick_at - Instant::clock::now(), Delivery<Tick>{{}, {wishes.tick_at}});
+    self.delayed_send(&self, *wishes.tick_at - BootClock::now(), Delivery<Tick>{{}, {wishes.tick_at}});
   }
   if (wishes.quit) self.quit();
 }

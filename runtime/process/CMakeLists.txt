@@ -1,5 +1,6 @@
 # There is a keeper for every slot, so it loads no library but libc and links nothing that needs one.
-kettle_library(kettle_keeper_support SOURCES keeper/wire.cpp ../platform/linux/process/*.cpp USES tl::expected)
+kettle_library(kettle_keeper_support SOURCES keeper/wire.cpp ../platform/linux/process/*.cpp
+               USES kettle_clock tl::expected)
 add_executable(kettle-keeper keeper/main.cpp keeper/job.cpp keeper/start.cpp
                keeper/meter.cpp keeper/thread_watch.cpp keeper/folder_walk.cpp)
 target_link_libraries(kettle-keeper PRIVATE kettle_keeper_support)

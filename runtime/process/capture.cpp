@@ -41,7 +41,7 @@ std::optional<std::string> read_to_end(const Descriptor& input, Instant deadline
   std::string text;
   std::array<char, 4096> buffer{};
   while (text.size() <= most_bytes) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Instant::clock::now()).count();
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - BootClock::now()).count();
     pollfd source{input.get(), POLLIN};
     if (left <= 0 || ::poll(&source, 1, static_cast<int>(left)) <= 0) break;
     const ssize_t count = ::read(input.get(), buffer.data(), buffer.size());
@@ -59,7 +59,7 @@ Result<std::string> output_of(std::vector<std::string> arguments, Duration limit
   const Descriptor input{ends[0]};
   const auto pid = spawn(arguments, Descriptor{ends[1]});
   if (!pid) return fail(pid.error());
-  auto text = read_to_end(input, Instant::clock::now() + limit);
+  auto text = read_to_end(input, BootClock::now() + limit);
   if (!text) ::kill(*pid, SIGKILL);
   int status = 0;
   // One that hangs in a driver may not die, even of that.

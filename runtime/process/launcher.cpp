@@ -17,8 +17,6 @@
 namespace kettle {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 /// How long processes that have been killed get to go. Only one that is stuck in the kernel takes longer.
 constexpr Duration patience = std::chrono::seconds(10);
 /// Strays are not the node's children, so their end has no event.
@@ -52,7 +50,7 @@ struct Orphan {
 
   /// Kills what is left of it, if it is time to look again. True once there is no more to be done.
   bool sweep() {
-    const Instant now = Clock::now();
+    const Instant now = BootClock::now();
     if (now < next_look) return false;
     next_look = now + stray_check_interval;
     clean_looks = kill_processes_of(run.marks) == 0 ? clean_looks + 1 : 0;
@@ -64,7 +62,7 @@ struct Orphan {
 
 Letter report_loss(const Run& run) {
   if (run.marks.session == 0) return run.reply_with(LaunchFailed{LaunchStep::keeper, EPIPE});
-  const Usage usage{.wall_seconds = std::chrono::duration<double>(Clock::now() - run.started).count()};
+  const Usage usage{.wall_seconds = std::chrono::duration<double>(BootClock::now() - run.started).count()};
   return run.reply_with(ProcessEnded{KilledBy{SIGKILL}, usage, EndCause::keeper_lost});
 }
 
@@ -82,7 +80,7 @@ class Launcher::Keepers {
     if (!watcher_.joinable()) return;
     {
       const std::scoped_lock lock(mutex_);
-      closes_at_ = Clock::now() + patience;
+      closes_at_ = BootClock::now() + patience;
       for (auto& [descriptor, keeper] : by_descriptor_) dismiss(keeper);
     }
     poller_->interrupt();
@@ -202,8 +200,8 @@ class Launcher::Keepers {
       std::unique_lock lock(mutex_);
       is_closing = closes_at_.has_value();
       if (is_closing && by_descriptor_.empty() && orphans_.empty()) return;
-      if (closes_at_ && Clock::now() >= *closes_at_ + patience) return;
-      if (closes_at_ && Clock::now() >= *closes_at_) {
+      if (closes_at_ && BootClock::now() >= *closes_at_ + patience) return;
+      if (closes_at_ && BootClock::now() >= *closes_at_) {
         for (auto& [descriptor, keeper] : by_descriptor_) ::kill(keeper.channel.pid(), SIGKILL);
       }
       lock.unlock();
@@ -258,7 +256,7 @@ class Launcher::Keepers {
     // One that exits in good order leaves nothing behind, and owes a report only for a job that it never
     // read.
     if (status == 0) return outgoing_.push_back(report_loss(*keeper.run));
-    orphans_.push_back({*keeper.run, Clock::now() + patience});
+    orphans_.push_back({*keeper.run, BootClock::now() + patience});
   }
 
   void kill_strays() {
@@ -295,7 +293,7 @@ Launcher::~Launcher() = default;
 
 void Launcher::handle(Context& context, const Launch& launch) {
   const Letter reply{context.origin().sender, {context.self(), context.origin().request, nullptr}, {}};
-  keepers_->launch({reply, marks_of(launch.spec), Clock::now()}, launch);
+  keepers_->launch({reply, marks_of(launch.spec), BootClock::now()}, launch);
 }
 
 void Launcher::handle(Context& context, const StopProcess& order) {

@@ -24,9 +24,9 @@ std::optional<std::string> sandbox_of(pid_t pid) {
 
 /// Neither a lock nor a stranger's exit can be waited for with a time limit, so this polls.
 bool comes_true(Duration patience, const std::function<bool()>& condition) {
-  const Instant deadline = std::chrono::steady_clock::now() + patience;
+  const Instant deadline = BootClock::now() + patience;
   while (!condition()) {
-    if (std::chrono::steady_clock::now() >= deadline) return false;
+    if (BootClock::now() >= deadline) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   return true;

@@ -152,6 +152,9 @@ TEST_F(Joining, AJobRunsAgainWhenItsWorkerIsKilled) {
              "#!/bin/sh\n[ -e \"$1/pid\" ] && exec echo second\necho $$ >\"$1/pid\"\nexec sleep 600\n");
   work.write("job.sub", "executable = job.sh\narguments = " + work.path().string() +
                             "\nshould_transfer_files = YES\noutput = out\nlog = job.log\nqueue\n");
+  work.write("manager.toml", "listen = '127.0.0.1:0'\n[submit]\nlease = '5s'\n");
+  manager.down();
+  manager.up("--config manager.toml --cpus 0");
   worker.join(manager);
   manager.must("kettle submit job.sub");
   manager.await("test -s pid && grep -c '^001 ' job.log", "1\n");

@@ -1,4 +1,3 @@
-#include <sched.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include <charconv>
 
 #include "runtime/platform/confinement.hpp"
+#include "runtime/platform/cores.hpp"
 #include "runtime/platform/host.hpp"
 #include "runtime/platform/linux/system_files.hpp"
 
@@ -114,13 +114,6 @@ void apply_memory_limits(Limits& limits, const fs::path& cgroup, bool is_version
           leading_number(value_after(read("memory.stat"), "hierarchical_memory_limit ")));
 }
 
-std::int64_t usable_cpus() {
-  // One cpu_set_t is too small for a kernel that is built for more than 1,024.
-  std::array<cpu_set_t, 16> mask{};
-  if (::sched_getaffinity(0, sizeof mask, mask.data()) != 0) return ::sysconf(_SC_NPROCESSORS_ONLN);
-  return CPU_COUNT_S(sizeof mask, mask.data());
-}
-
 /// A folder that is yet to be made will be on the file system of the nearest one above it.
 std::int64_t free_disk_kib(fs::path folder) {
   struct statvfs disk {};
@@ -164,12 +157,13 @@ std::optional<OwnCgroup> own_cgroup(const fs::path& root) {
 }
 
 InheritedLimits inherited_limits() {
-  return {::getpriority(PRIO_PROCESS, 0), static_cast<std::uint32_t>(usable_cpus()), cgroup_cpu_quota("/")};
+  return {::getpriority(PRIO_PROCESS, 0), static_cast<std::uint32_t>(std::ssize(own_cores())),
+          cgroup_cpu_quota("/")};
 }
 
 Resources detect_resources(const fs::path& scratch) {
   Limits limits = cgroup_limits("/");
-  tighten(limits.cpus, usable_cpus());
+  tighten(limits.cpus, std::ssize(own_cores()));
   tighten(limits.memory_bytes, std::int64_t{::sysconf(_SC_PHYS_PAGES)} * ::sysconf(_SC_PAGESIZE));
   return {limits.cpus.value_or(1), limits.memory_bytes.value_or(0) >> 20, free_disk_kib(scratch)};
 }

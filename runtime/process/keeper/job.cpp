@@ -12,8 +12,6 @@
 namespace kettle::keeper {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 /// A job that sheds orphans as fast as they are reaped must not keep the keeper from its deadlines.
 constexpr int max_reaped_at_once = 256;
 /// Sweeps grow rarer while nothing ends, as when a process is stuck in a file system.
@@ -42,7 +40,7 @@ void Job::stop(const StopProcess& order) {
     if (is_paused_) resume();
     ::kill(first_, SIGCONT);
   }
-  const Instant now = Clock::now();
+  const Instant now = BootClock::now();
   const Instant ends = now + std::clamp(order.grace, Duration::zero(), Instant::max() - now);
   grace_ends_ = std::min(grace_ends_.value_or(ends), ends);
 }
@@ -54,9 +52,9 @@ void Job::pause(bool paused) {
     return;
   }
   is_paused_ = true;
-  meter_.set_paused(true, Clock::now());
+  meter_.set_paused(true, BootClock::now());
   pause_report_.reset();
-  pausing_ = Pausing{Clock::now(), min_sweep_interval};
+  pausing_ = Pausing{BootClock::now(), min_sweep_interval};
 }
 
 void Job::go_on_pausing() {
@@ -74,18 +72,21 @@ void Job::go_on_pausing() {
     pause_report_ = ProcessPaused{true, alive};
     return pausing_.reset();
   }
-  pausing = {Clock::now() + pausing.interval, std::min(pausing.interval * 2, max_pausing_interval),
+  pausing = {BootClock::now() + pausing.interval, std::min(pausing.interval * 2, max_pausing_interval),
              std::move(found)};
 }
 
 std::size_t Job::resume() {
   is_paused_ = false;
-  meter_.set_paused(false, Clock::now());
+  meter_.set_paused(false, BootClock::now());
   pausing_.reset();
   return platform::continue_descendants();
 }
 
-void Job::extend_lease(Instant lease_ends) { lease_ends_ = std::max(lease_ends_, lease_ends); }
+// One that has run out stays so, since the job may have been given to another machine.
+void Job::extend_lease(Instant lease_ends) {
+  if (BootClock::now() < lease_ends_) lease_ends_ = std::max(lease_ends_, lease_ends);
+}
 
 void Job::kill(EndCause cause) {
   if (next_sweep_) return;
@@ -94,7 +95,7 @@ void Job::kill(EndCause cause) {
   // The first process is not reaped yet, so its group's id cannot have passed to anyone else. Most trees are
   // only that group, and have gone before the first sweep.
   ::kill(-first_, SIGKILL);
-  next_sweep_ = Clock::now() + min_sweep_interval;
+  next_sweep_ = BootClock::now() + min_sweep_interval;
 }
 
 std::optional<ProcessEnded> Job::advance() {
@@ -102,7 +103,7 @@ std::optional<ProcessEnded> Job::advance() {
     meter_.complete(result_);
     return result_;
   }
-  const Instant now = Clock::now();
+  const Instant now = BootClock::now();
   if (grace_ends_ && now >= *grace_ends_) kill(EndCause::stopped);
   if (now >= lease_ends_) kill(EndCause::lease_expired);
   if (pausing_ && now >= pausing_->next_look) go_on_pausing();
@@ -151,13 +152,13 @@ void Job::reap(pid_t child) {
 
   if (!is_first) return;
   first_ = 0;
-  usage.wall_seconds = std::chrono::duration<double>(Clock::now() - started_).count();
+  usage.wall_seconds = std::chrono::duration<double>(BootClock::now() - started_).count();
   result_.exit = WIFEXITED(status) ? ExitStatus{ExitedWith{WEXITSTATUS(status)}} : KilledBy{WTERMSIG(status)};
 }
 
 void Job::sweep() {
   platform::kill_descendants();
-  next_sweep_ = Clock::now() + sweep_interval_;
+  next_sweep_ = BootClock::now() + sweep_interval_;
   sweep_interval_ = std::min(sweep_interval_ * 2, max_sweep_interval);
 }
 

@@ -12,13 +12,12 @@
 #include <csignal>
 #include <cstdio>
 
+#include "runtime/platform/alarm.hpp"
 #include "runtime/process/keeper/job.hpp"
 #include "runtime/process/keeper/start.hpp"
 
 namespace kettle::keeper {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 /// How long an engine gets to remove a container. It is less than a node waits for its keepers.
 constexpr Duration cleanup_patience = std::chrono::seconds(8);
@@ -39,13 +38,15 @@ tl::expected<std::optional<platform::JobCgroup>, int> cgroup_for(const Command& 
 
 class Keeper {
  public:
-  explicit Keeper(Descriptor signals) : signals_(std::move(signals)) {}
+  Keeper(Descriptor signals, Descriptor alarm) : signals_(std::move(signals)), alarm_(std::move(alarm)) {}
 
   void run() {
     while (!is_leaving_ || job_) {
-      std::array<pollfd, 2> sources{
-          {{signals_.get(), POLLIN}, {is_leaving_ ? -1 : channel_descriptor, POLLIN}}};
-      ::poll(sources.data(), sources.size(), timeout_milliseconds());
+      platform::set_alarm(alarm_, job_ ? std::optional(job_->deadline()) : std::nullopt);
+      std::array<pollfd, 3> sources{{{signals_.get(), POLLIN},
+                                     {is_leaving_ ? -1 : channel_descriptor, POLLIN},
+                                     {alarm_.get(), POLLIN}}};
+      ::poll(sources.data(), sources.size(), -1);
       if (sources[0].revents != 0 && platform::take_signal(signals_) == SIGTERM) leave(EndCause::keeper_lost);
       if (sources[1].revents != 0 && !is_leaving_) read_orders();
       advance_job();
@@ -53,12 +54,6 @@ class Keeper {
   }
 
  private:
-  [[nodiscard]] int timeout_milliseconds() const {
-    if (!job_) return -1;
-    const Duration left = std::clamp<Duration>(job_->deadline() - Clock::now(), {}, std::chrono::hours(1));
-    return static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(left).count());
-  }
-
   void read_orders() {
     if (!receive_more(channel_descriptor, received_)) return leave(EndCause::stopped);
     while (const auto order = peek_order(received_)) {
@@ -72,7 +67,7 @@ class Keeper {
   }
 
   void obey(const LaunchOrder& order) {
-    const Instant now = Clock::now();
+    const Instant now = BootClock::now();
     if (now >= order.lease_ends) return report(LaunchFailed{LaunchStep::keeper, ETIMEDOUT});
     const Command command = decode_launch(order, received_.data() + frame_bytes);
     auto cgroup = cgroup_for(command);
@@ -123,7 +118,7 @@ class Keeper {
   bool start_cleanup() {
     const Command cleanup = cleanup_after(decode_launch(delegated_->order, delegated_->payload.data()));
     const auto pid = start_process(cleanup);
-    const Instant now = Clock::now();
+    const Instant now = BootClock::now();
     if (pid) job_.emplace(*pid, now, now + cleanup_patience, Meter(cleanup, std::nullopt, now));
     return pid.has_value();
   }
@@ -146,6 +141,7 @@ class Keeper {
   }
 
   Descriptor signals_;
+  Descriptor alarm_;
   std::string received_;
   std::optional<Job> job_;
   std::optional<Delegated> delegated_;
@@ -160,9 +156,10 @@ int run(std::string_view version) {
     return 2;
   }
   Descriptor signals = platform::queue_signals({SIGCHLD, SIGTERM});
-  if (!signals || !platform::adopt_orphans() || ::chdir("/") != 0) return 1;
+  Descriptor alarm = platform::make_alarm();
+  if (!signals || !alarm || !platform::adopt_orphans() || ::chdir("/") != 0) return 1;
   prepare_inheritance();
-  Keeper(std::move(signals)).run();
+  Keeper(std::move(signals), std::move(alarm)).run();
   return 0;
 }
 

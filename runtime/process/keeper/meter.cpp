@@ -6,8 +6,6 @@
 namespace kettle::keeper {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr Duration shortest_interval = std::chrono::milliseconds(100);
 /// Without a cgroup, this is how long a job can be over its memory.
 constexpr Duration longest_look_interval = std::chrono::seconds(2);
@@ -36,7 +34,7 @@ Meter::Meter(const Command& command, std::optional<platform::JobCgroup> cgroup, 
       next_walk_(next_look_) {}
 
 Instant Meter::next_time(Duration longest_interval, Duration cost) const {
-  const Instant now = Clock::now();
+  const Instant now = BootClock::now();
   const Duration age = now - started_;
   // One slow look must not leave a young job unwatched for long.
   const Duration rest = std::min(cost * rest_per_work, age);
@@ -129,8 +127,8 @@ void Meter::complete(ProcessEnded& ended) {
   // Many jobs write their results last, and one step finds those of most.
   const platform::ReadingAs owner(uid_, gid_);
   walk_.reset();
-  walk(Clock::now());
-  set_paused(false, Clock::now());
+  walk(BootClock::now());
+  set_paused(false, BootClock::now());
   ended.was_sampled = true;
   ended.seen = sample_.seen;
 }

@@ -19,7 +19,7 @@
 namespace kettle::testing {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
+using Clock = BootClock;
 
 /// Far more than anything needs, and less than the minute for which the jobs here sleep.
 constexpr std::chrono::milliseconds test_patience = 30s;

@@ -1,0 +1,90 @@
+#include "actors/slot/results.hpp"
+
+#include <algorithm>
+
+#include "actors/transfer/sender.hpp"
+
+namespace kettle {
+namespace {
+
+/// Several times what a scheduler commits ahead.
+constexpr std::size_t most_kept = 256;
+/// A slot that is this far ahead of the removal of its sandboxes waits for the disk to catch up.
+constexpr std::size_t most_removals = 64;
+
+}  // namespace
+
+void Results::add(Context& context, Run& run, std::optional<LinkId> transfers) {
+  const RunAttempt& order = run.assignment().order;
+  auto outputs = run.take_outputs();
+  if (!outputs || run.is_abandoned()) {
+    // The removal must queue behind any input that is still being written.
+    remove_sandbox(context, run.sandbox(),
+                   run.was_writing() ? disk_for(context.self()) : janitor_for(context.self()));
+  }
+  if (run.is_abandoned()) return;
+  Kept& kept = kept_[order.turn] = {order.job, order.attempt,      run.has_started(),
+                                    run.end(), std::move(outputs), run.sandbox()};
+  if (transfers) report(context, kept, run.assignment().job, *transfers, false);
+}
+
+void Results::adopt(Context& context, Turn turn, LinkId transfers) {
+  const auto found = kept_.find(turn);
+  if (found == kept_.end()) return;
+  const auto job = context.origin().as<JobProtocol>();
+  if (found->second.has_started) context.send(job, AttemptStarted{found->second.attempt});
+  withdraw_outputs(context, found->second);
+  report(context, found->second, job, transfers, true);
+}
+
+void Results::report(Context& context, Kept& kept, Proxy<JobProtocol> job, LinkId transfers,
+                     bool may_resume) {
+  if (kept.outputs) {
+    std::get<Exited>(kept.end).outputs =
+        context
+            .spawn<FileSenderProtocol>(
+                SenderSetup{*kept.outputs, transfers, disk_for(context.self()), {}, may_resume})
+            .instance;
+  }
+  context.send(job, AttemptEnded{kept.attempt, kept.end});
+}
+
+void Results::withdraw_outputs(Context& context, Kept& kept) {
+  if (!kept.outputs) return;
+  if (const auto sender = std::exchange(std::get<Exited>(kept.end).outputs, std::nullopt)) {
+    context.send(Proxy<FileSenderProtocol>{{}, *sender}, CancelTransfer{});
+  }
+}
+
+void Results::settle(Context& context, Turn turn) {
+  auto settled = kept_.extract(turn);
+  if (!settled || !settled.mapped().outputs) return;
+  withdraw_outputs(context, settled.mapped());
+  remove_sandbox(context, settled.mapped().sandbox, janitor_for(context.self()));
+}
+
+void Results::settle_all(Context& context) {
+  while (!kept_.empty()) settle(context, kept_.begin()->first);
+}
+
+bool Results::is_full() const { return kept_.size() >= most_kept || removals_ >= most_removals; }
+
+bool Results::has_an_exit() const {
+  return std::ranges::any_of(
+      kept_, [](const auto& entry) { return std::holds_alternative<Exited>(entry.second.end); });
+}
+
+std::vector<HeldAttempt> Results::held() const {
+  std::vector<HeldAttempt> attempts;
+  attempts.reserve(kept_.size());
+  for (const auto& [turn, kept] : kept_) attempts.push_back({turn, kept.job, kept.attempt});
+  return attempts;
+}
+
+void Results::remove_sandbox(Context& context, const std::filesystem::path& sandbox,
+                             Proxy<DiskProtocol> disk) {
+  ++removals_;
+  context.send(disk, RemoveSandbox{sandbox});
+}
+
+}  // namespace kettle

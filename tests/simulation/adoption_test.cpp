@@ -1,0 +1,217 @@
+// What becomes of jobs whose machine and submit host lose each other.
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "actors/slot/slot.hpp"
+#include "tests/simulation/pool.hpp"
+
+namespace kettle::simulation {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Optional;
+
+constexpr Duration lease = 10min;
+
+class Adoption : public ::testing::Test {
+ protected:
+  JobId run(Duration time, std::vector<SubmitCommand> more = {}) {
+    const JobId job{pool.call(submit_host, pool.sweep(1, time, std::move(more))).value().cluster, 0};
+    EXPECT_TRUE(pool.timeline.run_until([&] { return pool.processes.running.contains(job); }, 1s));
+    pool.timeline.run_for(1s);
+    return job;
+  }
+
+  void act(JobAction action, JobId job) {
+    pool.call(submit_host, ActOnJobs{{{{job.cluster, job.proc}}}, std::move(action)}).value();
+  }
+
+  void restart(SimulatedNode& node, Duration down_for) {
+    Pool::crash(node);
+    pool.timeline.run_for(down_for);
+    pool.start(node);
+    pool.timeline.run_for(10s);
+  }
+
+  bool drains_within(Duration limit) {
+    return pool.timeline.run_until([&] { return submit_host.durable.queue.empty(); }, limit);
+  }
+
+  std::size_t starts_of(JobId job) { return std::ranges::count(pool.processes.started, job); }
+  const classad::Ad& state_of(JobId job) { return submit_host.durable.queue.at(job).changes; }
+
+  std::vector<std::string_view> events() {
+    std::vector<std::string_view> names;
+    for (const JobEvent& event : submit_host.durable.events) {
+      std::visit(
+          Overloaded{[](std::monostate) {}, [&](const auto& detail) { names.push_back(detail.type_name); }},
+          event.detail);
+    }
+    return names;
+  }
+
+  void expect_the_worker_to_be_empty() {
+    pool.timeline.run_for(5s);
+    EXPECT_EQ(worker.process->count(ActorKind::slot), 0U);
+    EXPECT_THAT(worker.durable.sandboxes, IsEmpty());
+  }
+
+  Duration configured_lease = lease;
+  Pool pool{1};
+  SimulatedNode& manager = pool.add("manager", Roles::manager);
+  SimulatedNode& submit_host = pool.add("submit", Roles::submit, 0, "true", [this](NodeSetup& setup) {
+    setup.submit.value().lease = configured_lease;
+    setup.submit.value().max_machines_lost = 3;
+  });
+  SimulatedNode& worker = pool.add("worker", Roles::execute, 1);
+};
+
+TEST_F(Adoption, AJobRunsOnThroughRestartsOfItsSubmitHostThatTogetherOutlastItsLease) {
+  const JobId job = run(1h);
+  restart(submit_host, 9min);
+  restart(submit_host, 9min);
+  EXPECT_EQ(state_of(job).find("JobDisconnectedDate"_attr), nullptr);
+  EXPECT_EQ(pool.call(submit_host, TailJob{job}).value().bytes.data, "_condor_stdout");
+  ASSERT_TRUE(drains_within(42min));
+  EXPECT_EQ(starts_of(job), 1U);
+  EXPECT_THAT(events(), ElementsAre("JobSubmitted", "JobExecuting", "JobDisconnected", "JobReconnected",
+                                    "JobDisconnected", "JobReconnected", "JobTerminated"));
+  EXPECT_THAT(submit_host.durable.outputs, ElementsAre("/home/out.1.0"));
+  expect_the_worker_to_be_empty();
+}
+
+TEST_F(Adoption, AJobRunsOnWhileItsSubmitHostIsStoppedAndTheManagerCrashes) {
+  const JobId job = run(1h);
+  pool.stop(submit_host);
+  restart(manager, 2min);
+  pool.start(submit_host);
+  ASSERT_TRUE(drains_within(1h));
+  EXPECT_EQ(starts_of(job), 1U);
+}
+
+TEST_F(Adoption, AResultWaitsOnTheWorkerLongAfterItsLease) {
+  const JobId job = run(1min, {{"code", "7"}});
+  restart(submit_host, lease + 30min);
+  EXPECT_EQ(classad::integer_of("ExitCode"_attr, submit_host.durable.history.at(job)), 7);
+  EXPECT_EQ(starts_of(job), 1U);
+  EXPECT_THAT(submit_host.durable.outputs, ElementsAre("/home/out.1.0"));
+  expect_the_worker_to_be_empty();
+}
+
+TEST_F(Adoption, AWorkerFreesItselfOfASubmitHostThatNeverReturns) {
+  run(1min);
+  Pool::crash(submit_host);
+  pool.timeline.run_for(lease + Slot::result_patience + 1min);
+  expect_the_worker_to_be_empty();
+}
+
+TEST_F(Adoption, AJobThatOutlastsItsLeaseIsEndedAndRunsAgain) {
+  const JobId job = run(1h);
+  Pool::crash(submit_host);
+  pool.timeline.run_for(lease + 1s);
+  EXPECT_THAT(pool.processes.running, IsEmpty());
+  pool.start(submit_host);
+  ASSERT_TRUE(drains_within(61min));
+  EXPECT_EQ(starts_of(job), 2U);
+}
+
+TEST_F(Adoption, ALeaseThatIsShortenedStillHoldsForTheClaimsThatHaveTheOldOne) {
+  const JobId job = run(1h);
+  pool.add("other", Roles::execute, 1);
+  pool.network.cut_off("worker", 24h);
+  configured_lease = 10s;
+  restart(submit_host, 1s);
+  pool.timeline.run_for(lease - 1min);
+  EXPECT_EQ(pool.processes.running[job], "worker");
+  pool.timeline.run_for(2min);
+  EXPECT_EQ(pool.processes.running[job], "other");
+}
+
+TEST_F(Adoption, ARemovalReachesAJobThatWasOutOfReach) {
+  const JobId job = run(1h);
+  pool.network.cut_off("worker", 3min);
+  pool.timeline.run_for(1min);
+  EXPECT_NE(state_of(job).find("JobDisconnectedDate"_attr), nullptr);
+  act(RemoveJobs{}, job);
+  ASSERT_TRUE(drains_within(3min));
+  EXPECT_THAT(pool.processes.running, IsEmpty());
+  EXPECT_EQ(events().back(), "JobAborted");
+}
+
+TEST_F(Adoption, AJobThatWasHeldAndReleasedWhileOutOfReachStartsAfresh) {
+  const JobId job = run(2min);
+  pool.network.cut_off("worker", 3min);
+  pool.timeline.run_for(1min);
+  act(HoldJobs{}, job);
+  act(ReleaseJobs{}, job);
+  restart(submit_host, 1s);
+  ASSERT_TRUE(drains_within(5min));
+  EXPECT_EQ(starts_of(job), 2U);
+}
+
+TEST_F(Adoption, ASuspendedJobIsStillSuspendedAndCanBeContinued) {
+  const JobId job = run(5min);
+  act(SuspendJobs{}, job);
+  pool.timeline.run_for(1s);
+  restart(submit_host, 1min);
+  EXPECT_FALSE(drains_within(20min));
+  act(ContinueJobs{}, job);
+  EXPECT_TRUE(drains_within(5min));
+  EXPECT_EQ(starts_of(job), 1U);
+}
+
+TEST_F(Adoption, ATimeLimitCountsFromTheJobsStart) {
+  const JobId job = run(1h, {{"allowed_execute_duration", "600"}});
+  restart(submit_host, 5min);
+  pool.timeline.run_for(5min);
+  EXPECT_EQ(classad::integer_of("HoldReasonCode"_attr, state_of(job)), 47);
+}
+
+TEST_F(Adoption, AJobThatCheckpointsWhileOutOfReachGoesOn) {
+  const JobId job = run(1min, {{"checkpoint_exit_code", "85"}, {"checkpoints", "5"}});
+  restart(submit_host, 3min);
+  ASSERT_TRUE(drains_within(3min));
+  EXPECT_EQ(classad::integer_of("NumJobStarts"_attr, submit_host.durable.history.at(job)), 1);
+}
+
+TEST_F(Adoption, AJobThatTakesDownMachineAfterMachineIsHeldUntilItIsReleased) {
+  const JobId job = run(1h);
+  for (int crash = 0; crash < 3; ++crash) {
+    EXPECT_TRUE(pool.processes.running.contains(job));
+    restart(worker, crash == 1 ? 2 * lease : 1s);
+  }
+  EXPECT_EQ(classad::integer_of("HoldReasonCode"_attr, state_of(job)), 1001);
+  EXPECT_THAT(classad::string_of("HoldReason"_attr, state_of(job)),
+              Optional(HasSubstr("3 times in a row (worker, worker, worker)")));
+  act(ReleaseJobs{}, job);
+  pool.timeline.run_for(1s);
+  restart(worker, 1s);
+  EXPECT_TRUE(drains_within(1h));
+}
+
+TEST_F(Adoption, AJobThatCheckpointsBetweenLossesIsNotBlamedForThem) {
+  run(1min, {{"checkpoint_exit_code", "85"}, {"checkpoints", "10"}});
+  for (int crash = 0; crash < 5; ++crash) {
+    pool.timeline.run_for(70s);
+    restart(worker, 1s);
+  }
+  EXPECT_TRUE(drains_within(10min));
+}
+
+TEST_F(Adoption, WorkersThatAreStoppedInGoodOrderCountAgainstNoJob) {
+  run(1h);
+  for (int stop = 0; stop < 5; ++stop) {
+    pool.stop(worker);
+    pool.start(worker);
+    pool.timeline.run_for(10s);
+  }
+  EXPECT_TRUE(drains_within(1h));
+}
+
+}  // namespace
+}  // namespace kettle::simulation
