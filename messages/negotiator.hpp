@@ -11,6 +11,8 @@
 #include "messages/claims.hpp"
 #include "messages/link_events.hpp"
 #include "messages/negotiator_requests.hpp"
+#include "messages/out_of_reach.hpp"
+#include "messages/reconfiguration.hpp"
 
 namespace kettle {
 
@@ -59,7 +61,9 @@ struct UpdateDemand {
   /// attempts on machines that it has lost. It is in the first update on a link, and after that when it has
   /// changed.
   std::optional<LimitAmounts> limits_held;
-  KETTLE_MESSAGE(UpdateDemand, epoch, classes, dropped, settled, declined, avoid, limits_held)
+  /// The lease that it gives to new claims.
+  std::uint32_t lease_ms = 0;
+  KETTLE_MESSAGE(UpdateDemand, epoch, classes, dropped, settled, declined, avoid, limits_held, lease_ms)
 };
 
 /// From a scheduler that needs a machine to connect to it. The machine, if it is in the pool, is sent an
@@ -69,6 +73,12 @@ struct RequestIntroduction {
   /// For the ticket. The scheduler is the one to check it, so it is on the scheduler's clock.
   UnixSeconds expires = 0;
   KETTLE_MESSAGE(RequestIntroduction, machine, expires)
+};
+
+/// From a machine that has lost a scheduler whose jobs it keeps. That is sent `MachineWaiting`, if it is there.
+struct SeekScheduler {
+  NodeName scheduler;
+  KETTLE_MESSAGE(SeekScheduler, scheduler)
 };
 
 /// From the collector.
@@ -98,9 +108,9 @@ struct MachineGone {
 
 using NegotiatorProtocol =
     Protocol<ActorKind::negotiator,  //
-             From<Roles::submit, RegisterScheduler, UpdateDemand, RequestIntroduction>,
+             From<Roles::submit, RegisterScheduler, UpdateDemand, RequestIntroduction, HeldOnMachine>, From<Roles::execute, SeekScheduler>,
              From<Roles::user | Roles::submit | Roles::execute, QueryUsage, ExplainClasses, ExplainPool>,
              From<Roles::admin, EditUsage, DrainMachine>,
-             FromThisNode<MachineChanged, SlotsChanged, MachineGone, LinkClosed, StopRole>>;
+             FromThisNode<MachineChanged, SlotsChanged, MachineGone, ReconfigureNegotiator, LinkClosed, StopRole>>;
 
 }  // namespace kettle

@@ -31,6 +31,16 @@ void add(Amounts& total, const Amounts& amounts, int sign) {
   }
 }
 
+void Caps::reconfigure(SharedConfig config) {
+  config_ = config;
+  quotas_ = Quotas(std::move(config));
+  quotas_.set_pool_cores(pool_cores_);
+  kept_.clear();
+  out_of_reach_.clear();
+  for (auto& [scheduler, views] : views_)
+    views = {.as_reported = views.as_reported, .reported = limit_draws(views.as_reported)};
+}
+
 Subsets Caps::subsets_of(const classad::Ad& machine, const classad::Environment& environment) const {
   Subsets subsets;
   for (const CeilingConfig& ceiling : config_->ceilings)
@@ -39,13 +49,18 @@ Subsets Caps::subsets_of(const classad::Ad& machine, const classad::Environment&
   return subsets;
 }
 
-Amounts Caps::draws(const Claimant& claimant, std::int64_t cores, const Subsets& subsets) const {
+Amounts Caps::limit_draws(const LimitAmounts& limits) const {
   Amounts draws;
-  const auto size = static_cast<double>(cores);
-  for (const auto& [name, amount] : claimant.limits) {
+  for (const auto& [name, amount] : limits) {
     if (amount > 0 && amount < largest_amount && concurrency_limit(name) != nullptr)
       draws[{Cap::Kind::concurrency_limit, name}] = amount;
   }
+  return draws;
+}
+
+Amounts Caps::draws(const Claimant& claimant, std::int64_t cores, const Subsets& subsets) const {
+  Amounts draws = limit_draws(claimant.limits);
+  const auto size = static_cast<double>(cores);
   for (std::size_t index = 0; index < config_->ceilings.size(); ++index) {
     const CeilingConfig& ceiling = config_->ceilings[index];
     const bool counts_machine = !ceiling.machines || (index < subsets.size() && subsets[index]);
@@ -125,6 +140,9 @@ std::string Caps::caveats(const Cap& cap) const {
   }
   if (const double kept = amount_in(kept_, cap); kept > 0)
     return fmt::format("; {:g} of it is reserved for jobs that room is being made for", kept);
+  if (const double away = amount_in(out_of_reach_, cap); away > 0)
+    return fmt::format(
+        "; that counts {:g} on machines that are out of reach, where jobs may still be running", away);
   for (const auto& [scheduler, views] : views_) {
     const double unseen = amount_in(views.reported, cap) - amount_in(views.on_machines, cap);
     if (unseen > rounding) {
@@ -153,20 +171,27 @@ void Caps::hold(const NodeName& scheduler, const Amounts& draws, int sign) {
   if (!draws.empty()) add(views_[scheduler].on_machines, draws, sign);
 }
 
+void Caps::hold_out_of_reach(const NodeName& scheduler, Amounts draws, int sign) {
+  // The scheduler's own figure covers these, and for just as long as the job may be running.
+  std::erase_if(draws, [](const auto& draw) { return draw.first.kind == Cap::Kind::concurrency_limit; });
+  hold(scheduler, draws, sign);
+  add(out_of_reach_, draws, sign);
+}
+
 void Caps::expect(const NodeName& scheduler, const Amounts& draws, int sign) {
   if (!draws.empty()) add(views_[scheduler].unsettled, draws, sign);
 }
 
-void Caps::presume(const NodeName& scheduler, const Amounts& draws) {
-  for (const auto& [cap, amount] : draws) {
-    if (cap.kind == Cap::Kind::concurrency_limit) views_[scheduler].reported[cap] += amount;
-  }
+void Caps::presume(const NodeName& scheduler, const LimitAmounts& limits) {
+  Views& views = views_[scheduler];
+  for (const auto& [name, amount] : limits) views.as_reported[name] += amount;
+  views.reported = limit_draws(views.as_reported);
 }
 
 void Caps::report(const NodeName& scheduler, const LimitAmounts& held) {
   awaited_schedulers_.erase(scheduler);
-  views_[scheduler].reported.clear();
-  presume(scheduler, draws({.limits = held}, 0));
+  views_[scheduler].as_reported.clear();
+  presume(scheduler, held);
 }
 
 void Caps::await(const std::vector<Member>& members) {

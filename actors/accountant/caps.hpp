@@ -33,6 +33,9 @@ class Caps {
 
   explicit Caps(SharedConfig config) : config_(config), quotas_(std::move(config)) {}
 
+  /// Forgets what is held, expected and kept, which must be counted afresh.
+  void reconfigure(SharedConfig config);
+
   [[nodiscard]] Subsets subsets_of(const classad::Ad& machine, const classad::Environment& environment) const;
   /// What a claim would take. With no subsets, only what it would take on any machine.
   [[nodiscard]] Amounts draws(const Claimant& claimant, std::int64_t cores,
@@ -47,10 +50,12 @@ class Caps {
 
   /// A claim that a machine has or is promised.
   void hold(const NodeName& scheduler, const Amounts& draws, int sign);
+  /// A job that may be running on a machine that is not connected.
+  void hold_out_of_reach(const NodeName& scheduler, Amounts draws, int sign);
   /// A match that its scheduler's own figure does not yet allow for.
   void expect(const NodeName& scheduler, const Amounts& draws, int sign);
   /// Adds a match to the figure of a scheduler that is not there to do so.
-  void presume(const NodeName& scheduler, const Amounts& draws);
+  void presume(const NodeName& scheduler, const LimitAmounts& limits);
   void keep(const Amounts& draws, int sign) { add(kept_, draws, sign); }
   void report(const NodeName& scheduler, const LimitAmounts& held);
 
@@ -58,6 +63,7 @@ class Caps {
   /// stops waiting, there is no room under any cap.
   void await(const std::vector<Member>& members);
   void machine_reported(const NodeName& machine) { awaited_machines_.erase(machine); }
+  [[nodiscard]] const std::set<NodeName>& awaited_machines() const { return awaited_machines_; }
   void stop_waiting();
   [[nodiscard]] bool is_waiting() const { return !awaited_machines_.empty() || !awaited_schedulers_.empty(); }
 
@@ -70,11 +76,14 @@ class Caps {
   /// What one scheduler's jobs hold. Either side may be out of reach, so the larger of the two views counts.
   struct Views {
     Amounts on_machines;
+    /// It may name limits that are not configured yet. `reported` has those that are.
+    LimitAmounts as_reported;
     Amounts reported;
     Amounts unsettled;
   };
 
   [[nodiscard]] const Configured<double>* concurrency_limit(const std::string& name) const;
+  [[nodiscard]] Amounts limit_draws(const LimitAmounts& limits) const;
   [[nodiscard]] double value_of(const Cap& cap) const;
   [[nodiscard]] double held(const Cap& cap) const;
   [[nodiscard]] std::string caveats(const Cap& cap) const;
@@ -84,6 +93,7 @@ class Caps {
   std::int64_t pool_cores_ = 0;
   std::map<NodeName, Views> views_;
   Amounts kept_;
+  Amounts out_of_reach_;
   std::set<NodeName> awaited_machines_;
   std::set<NodeName> awaited_schedulers_;
 };

@@ -58,6 +58,17 @@ void UsageBook::restore(std::vector<StoredUsage> records, const Now& now) {
   for (const GroupConfig& group : config_->groups) entry_for({group.name, true}, now).is_open = true;
 }
 
+void UsageBook::reconfigure(SharedConfig config, const Now& now) {
+  for (auto& [key, entry] : entries_) {
+    entry.stored = current(entry, now);
+    entry.as_of = now.steady;
+    if (entry.stored.is_group) entry.is_open = false;
+  }
+  config_ = std::move(config);
+  for (const GroupConfig& group : config_->groups) entry_for({group.name, true}, now).is_open = true;
+  for (auto& [key, entry] : entries_) entry.factor = factor_of(entry.stored);
+}
+
 UsageBook::Entry& UsageBook::open(const Claimant& claimant, const Now& now) {
   Entry& entry = entry_for({claimant.submitter(), false}, now);
   entry.is_open = true;

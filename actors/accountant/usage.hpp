@@ -46,6 +46,9 @@ class UsageBook {
   /// The time for which the manager was down counts as idle.
   void restore(std::vector<StoredUsage> records, const Now& now);
 
+  /// Nothing must be charged just then. The past has decayed at the old half-life.
+  void reconfigure(SharedConfig config, const Now& now);
+
   /// Valid until it is closed.
   Entry& open(const Claimant& claimant, const Now& now);
   void close(Entry& entry, const Now& now);

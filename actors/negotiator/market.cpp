@@ -62,7 +62,7 @@ void Market::remove_classes_of(const NodeName& scheduler) {
 }
 
 void Market::scheduler_came(const NodeName& scheduler) {
-  schedulers_.insert(scheduler);
+  schedulers_[scheduler].is_here = true;
   for (const auto& [name, offer] : machines_) {
     for (const auto& [claim, holding] : offer.claims) {
       if (holding.revoked && holding.terms.scheduler == scheduler)
@@ -72,8 +72,15 @@ void Market::scheduler_came(const NodeName& scheduler) {
 }
 
 void Market::scheduler_went(const NodeName& scheduler) {
-  schedulers_.erase(scheduler);
+  Presence& presence = schedulers_[scheduler];
+  presence.is_here = false;
+  presence.went_at = now_.steady;
   remove_classes_of(scheduler);
+}
+
+void Market::note_lease(const NodeName& scheduler, Duration lease) {
+  Duration& longest = schedulers_[scheduler].lease;
+  longest = std::max(longest, lease);
 }
 
 Charge Market::charge_for(const Demand& demand, const Offer& offer, const Resources& share) const {
@@ -86,6 +93,7 @@ const Promise& Market::promise(ClaimId claim, Demand& demand, Offer& offer, cons
   if (reservation) end_reservation(*reservation, true);
   Promise& made = promises_[claim] = {
       claim, demand.key, offer.name, share, charge_for(demand, offer, share), now_.steady + promise_time};
+  made.claimant = demand.claimant;
   made.was_reserved = reservation.has_value();
   if (!reservation && demand.reservations.size() > demand.matched)
     made.replaces = *std::next(demand.reservations.rbegin(), static_cast<std::ptrdiff_t>(demand.matched));
@@ -172,8 +180,8 @@ std::optional<Instant> Market::expire() {
   while (!promises_.empty() && promises_.begin()->second.expires <= now_.steady) {
     Promise& promise = promises_.begin()->second;
     const NodeName& scheduler = promise.job_class.scheduler;
-    if (promise.awaits_scheduler && !schedulers_.contains(scheduler))
-      caps_.presume(scheduler, promise.charge.draws);
+    if (promise.awaits_scheduler && !schedulers_[scheduler].is_here)
+      caps_.presume(scheduler, promise.claimant.limits);
     release_class(promise);
     release_machine(promise);
     promises_.erase(promises_.begin());
@@ -187,14 +195,7 @@ std::optional<Instant> Market::expire() {
   }
   Instant next = promises_.empty() ? Instant::max() : promises_.begin()->second.expires;
   if (!avoidances_.empty()) next = std::min(next, std::get<Instant>(*avoidances_.begin()));
-  for (auto following = absences_.begin(); following != absences_.end();) {
-    const auto& [machine, absence] = *following++;
-    if (absence.ends <= now_.steady) {
-      end_absence(NodeName(machine));
-    } else {
-      next = std::min(next, absence.ends);
-    }
-  }
+  next = std::min(next, expire_absences());
   return next == Instant::max() ? std::nullopt : std::optional(next);
 }
 

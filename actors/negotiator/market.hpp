@@ -27,11 +27,19 @@ class Market {
   void set_time(const Now& now) { now_ = now; }
   /// Brings priorities up to date, and forgets submitters who have nothing left.
   void update_submitters();
+  /// Claims, matches and reservations all stay, even where they are now over a cap.
+  void reconfigure(const accounting::SharedConfig& config);
 
   void update_machine(const MachineChanged& change);
   void update_slots(const SlotsChanged& change);
-  /// Its jobs may be running still, so for a while they go on counting against caps.
+  /// Its jobs may be running still, so they go on counting until their schedulers say otherwise.
   void machine_went(const NodeName& name);
+  /// One that has not come back since the manager started.
+  void machine_is_missing(const NodeName& name) { watch(name); }
+  void update_absence(const NodeName& scheduler, HeldOnMachine held);
+  [[nodiscard]] std::vector<NodeName> watched_machines() const;
+  /// What every scheduler is to be told.
+  std::vector<WatchMachine> take_watches() { return std::exchange(watches_, {}); }
   void avoid(const NodeName& scheduler, const NodeName& machine, Instant until);
 
   void update_class(const NodeName& scheduler, ClassDemand update);
@@ -40,6 +48,7 @@ class Market {
   /// Revocations are repeated, since it may have missed them.
   void scheduler_came(const NodeName& scheduler);
   void scheduler_went(const NodeName& scheduler);
+  void note_lease(const NodeName& scheduler, Duration lease);
 
   /// What a slot of this size there would count for.
   [[nodiscard]] Charge charge_for(const Demand& demand, const Offer& offer, const Resources& share) const;
@@ -81,14 +90,33 @@ class Market {
   [[nodiscard]] Revision revision() const { return revision_; }
 
  private:
-  /// What the claims of a machine that is out of reach drew on caps, by scheduler.
+  struct AbsentShare {
+    HeldShare held;
+    Charge charge;
+  };
+
+  /// A machine that is out of reach, and may be running jobs.
   struct Absence {
-    Instant ends;
-    std::map<NodeName, Amounts> draws;
+    Instant since;
+    /// Enough of it to say what a slot there counts for. Blank if it has not been seen since the manager started.
+    Offer last_seen;
+    /// By scheduler.
+    std::map<NodeName, std::vector<AbsentShare>> shares;
+  };
+
+  struct Presence {
+    bool is_here = false;
+    Instant went_at;
+    /// The longest that it has spoken of.
+    Duration lease{};
   };
 
   void remove_machine(const NodeName& name);
+  Absence& watch(const NodeName& machine);
+  void drop_shares(Absence& absence, const NodeName& scheduler);
   void end_absence(const NodeName& machine);
+  /// Returns when the next ends, or `Instant::max()`.
+  Instant expire_absences();
   void end_reservation(ReservationId id, bool is_fulfilled);
   void release_victims(const Reservation& ended, bool is_fulfilled);
   void call_off(Holding& holding);
@@ -102,6 +130,12 @@ class Market {
   void end_if_accounted_for(std::map<ClaimId, Promise>::iterator promise);
   Submitter& submitter_for(const Claimant& claimant);
   [[nodiscard]] double cost_of(const Offer& offer, const Resources& share) const;
+  Charge charge_of(const Claimant& claimant, const Offer& offer, const Resources& share);
+  /// These put a slot on all the books, or with a `sign` of -1 take it off them.
+  void count(const Holding& holding, int sign);
+  void count_absent(const NodeName& scheduler, const Charge& charge, int sign);
+  void count_everything(int sign);
+  void reprice_everything();
   /// Counts a slot towards its submitter's share and its groups'.
   void weigh(const Charge& charge, int sign);
 
@@ -115,7 +149,7 @@ class Market {
   Revision revision_ = 0;
   std::map<ClassKey, Demand> classes_;
   std::map<std::string, Submitter> submitters_;
-  std::set<NodeName> schedulers_;
+  std::map<NodeName, Presence> schedulers_;
   /// In order of claim, and so of expiry.
   std::map<ClaimId, Promise> promises_;
   std::map<ReservationId, Reservation> reservations_;
@@ -123,6 +157,7 @@ class Market {
   Amounts preempted_draws_;
   std::set<std::tuple<Instant, NodeName, NodeName>> avoidances_;
   std::map<NodeName, Absence> absences_;
+  std::vector<WatchMachine> watches_;
   Orders orders_;
 };
 

@@ -11,14 +11,6 @@ namespace {
 /// Far above any slot's, and low enough for sums to stay exact.
 constexpr std::int64_t most_cores = 1'000'000'000;
 constexpr double highest_cost = 1e12;
-/// Time for a worker to dial again, several times over.
-constexpr Duration longest_absence = std::chrono::minutes(2);
-
-bool is_possible(const Resources& share, const Resources& total) {
-  return share.cpus >= 0 && share.memory_mib >= 0 && share.disk_kib >= 0 &&
-         std::ranges::all_of(share.others, [](const auto& other) { return other.second >= 0; }) &&
-         covers(total, share);
-}
 
 bool is_closed(const classad::Ad& slot) {
   const auto state = classad::string_of("State"_attr, slot);
@@ -77,28 +69,6 @@ void Market::update_slots(const SlotsChanged& change) {
     const auto found = machine->second.claims.find(claim);
     if (found != machine->second.claims.end()) found->second.ad = ad;
   }
-}
-
-void Market::machine_went(const NodeName& name) {
-  const auto found = machines_.find(name);
-  if (found == machines_.end()) return;
-  Absence absence{now_.steady + longest_absence};
-  for (const auto& [claim, holding] : found->second.claims) {
-    for (const auto& [cap, amount] : holding.charge.draws) {
-      // Its scheduler's own figure covers these, and for just as long as the job may be running.
-      if (cap.kind != accounting::Cap::Kind::concurrency_limit)
-        absence.draws[holding.terms.scheduler][cap] += amount;
-    }
-  }
-  remove_machine(name);
-  for (const auto& [scheduler, draws] : absence.draws) caps_.hold(scheduler, draws, 1);
-  if (!absence.draws.empty()) absences_[name] = std::move(absence);
-}
-
-void Market::end_absence(const NodeName& machine) {
-  const auto absence = absences_.extract(machine);
-  if (!absence) return;
-  for (const auto& [scheduler, draws] : absence.mapped().draws) caps_.hold(scheduler, draws, -1);
 }
 
 void Market::remove_machine(const NodeName& name) {
@@ -163,10 +133,8 @@ void Market::add_claim(Offer& offer, const ClaimTerms& terms) {
   if (!is_new) return;
   note_grant(offer, terms.claim);
   Holding& holding = position->second;
-  Submitter& submitter = submitter_for(terms.claimant);
-  const std::int64_t cores = std::clamp<std::int64_t>(terms.share.cpus, 0, most_cores);
-  holding.charge = {&submitter, cost_of(offer, terms.share), cores,
-                    caps_.draws(terms.claimant, cores, offer.subsets)};
+  holding.charge = charge_of(terms.claimant, offer, terms.share);
+  Submitter& submitter = *holding.charge.submitter;
   holding.offer = &offer;
   holding.heard_of = ++revision_;
   holding.since = now_.steady;
@@ -176,22 +144,30 @@ void Market::add_claim(Offer& offer, const ClaimTerms& terms) {
   submitter.reusable[holding.heard_of] = &holding;
   ++submitter.running[holding.class_key()];
   ++submitter.uses;
-  weigh(holding.charge, 1);
-  caps_.hold(terms.scheduler, holding.charge.draws, 1);
-  usage_.charge(*submitter.usage, cost, cores, 1, now_);
+  count(holding, 1);
 }
 
 void Market::remove_claim(Holding& holding) {
-  const Charge& charge = holding.charge;
-  Submitter& submitter = *charge.submitter;
+  Submitter& submitter = *holding.charge.submitter;
   const ClassKey key = holding.class_key();
   submitter.reusable.erase(holding.heard_of);
   if (--submitter.running[key] == 0) submitter.running.erase(key);
   --submitter.uses;
-  holding.preempted ? accounting::add(preempted_draws_, charge.draws, -1) : weigh(charge, -1);
-  caps_.hold(key.scheduler, charge.draws, -1);
-  usage_.charge(*submitter.usage, charge.cost, charge.cores, -1, now_);
+  count(holding, -1);
   if (Demand* demand = find_class(key)) demand->starved_since = now_.steady;
+}
+
+void Market::count(const Holding& holding, int sign) {
+  const Charge& charge = holding.charge;
+  holding.preempted ? accounting::add(preempted_draws_, charge.draws, sign) : weigh(charge, sign);
+  caps_.hold(holding.terms.scheduler, charge.draws, sign);
+  usage_.charge(*charge.submitter->usage, charge.cost, charge.cores, sign, now_);
+}
+
+Charge Market::charge_of(const Claimant& claimant, const Offer& offer, const Resources& share) {
+  const std::int64_t cores = std::clamp<std::int64_t>(share.cpus, 0, most_cores);
+  return {&submitter_for(claimant), cost_of(offer, share), cores,
+          caps_.draws(claimant, cores, offer.subsets)};
 }
 
 double Market::cost_of(const Offer& offer, const Resources& share) const {

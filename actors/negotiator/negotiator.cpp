@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "actors/negotiator/explanation.hpp"
 #include "actors/negotiator/matchmaking.hpp"
 #include "config/host_port.hpp"
@@ -18,12 +20,24 @@ using namespace std::chrono_literals;
 constexpr Duration clock_verdict_time = 2s;
 /// Long enough for a node to notice that its old link is silent, and to dial again.
 constexpr Duration time_to_come_back = 30s;
+/// The end of that time is for schedulers to say what they have on the machines that are still missing.
+constexpr Duration time_to_vouch = 2s;
 
 /// A scheduler that listens on every interface is reached where its link to the manager comes from.
 std::string reachable_address(const std::string& address, const Principal& scheduler) {
   if (!address.starts_with(':')) return address;
   const auto parsed = parse_host_port("host" + address);
   return parsed ? to_string(HostPort{scheduler.host, parsed->port}) : address;
+}
+
+/// Whether schedulers would make their classes as before.
+bool is_alike_to_schedulers(const FairShareConfig& before, const FairShareConfig& after) {
+  const auto same_members = [](const GroupConfig& left, const GroupConfig& right) {
+    return left.name == right.name && left.users == right.users;
+  };
+  return std::ranges::equal(before.groups, after.groups, same_members) &&
+         before.long_job_share.has_value() == after.long_job_share.has_value() &&
+         before.long_job.value == after.long_job.value;
 }
 
 }  // namespace
@@ -41,7 +55,7 @@ Negotiator::Negotiator(NegotiatorSetup setup)
 void Negotiator::start(Context& context) {
   market_.usage().restore(std::move(recovered_usage_), context.now());
   patience_ends_ = context.now().steady + time_to_come_back;
-  if (market_.caps().is_waiting()) context.wake_at(patience_ends_);
+  run_out_of_patience(context);
 }
 
 void Negotiator::handle(Context& context, RegisterScheduler registration) {
@@ -53,6 +67,8 @@ void Negotiator::handle(Context& context, RegisterScheduler registration) {
                        std::move(registration.ticket_key.data)};
   ask_for_classes(context, name, schedulers_[name]);
   market_.scheduler_came(name);
+  for (const NodeName& machine : market_.watched_machines())
+    context.send(schedulers_[name].proxy, WatchMachine{machine});
   note_change(context);
 }
 
@@ -60,6 +76,7 @@ void Negotiator::handle(Context& context, UpdateDemand update) {
   if (registration_of_sender(context) == nullptr) return;
   const NodeName& name = context.sender_node(node_);
   market_.set_time(context.now());
+  market_.note_lease(name, std::chrono::milliseconds(update.lease_ms));
   if (update.limits_held) market_.caps().report(name, *update.limits_held);
   if (update.epoch == epoch_) {
     for (ClassDemand& demand : update.classes) market_.update_class(name, std::move(demand));
@@ -73,6 +90,12 @@ void Negotiator::handle(Context& context, UpdateDemand update) {
   note_change(context);
 }
 
+void Negotiator::handle(Context& context, const SeekScheduler& seek) const {
+  const auto found = schedulers_.find(seek.scheduler);
+  if (found != schedulers_.end())
+    context.send(found->second.proxy, MachineWaiting{context.sender_node(node_)});
+}
+
 void Negotiator::handle(Context& context, const RequestIntroduction& request) {
   const Registration* scheduler = registration_of_sender(context);
   const auto machine = market_.machines().find(request.machine);
@@ -82,6 +105,14 @@ void Negotiator::handle(Context& context, const RequestIntroduction& request) {
                             sign_ticket(scheduler->ticket_key, request.machine,
                                         fingerprint_at(machine->second.link, machine->second.fingerprint),
                                         request.expires)});
+}
+
+void Negotiator::handle(Context& context, HeldOnMachine held) {
+  if (registration_of_sender(context) == nullptr) return;
+  market_.set_time(context.now());
+  market_.update_absence(context.sender_node(node_), std::move(held));
+  rebalancer_.start_afresh();
+  note_change(context);
 }
 
 void Negotiator::handle(Context& context, const MachineChanged& change) {
@@ -100,6 +131,7 @@ void Negotiator::handle(Context& context, const MachineGone& gone) {
 }
 
 void Negotiator::handle(Context& context, LinkClosed closed) {
+  market_.set_time(context.now());
   std::erase_if(schedulers_, [&](const auto& entry) {
     if (entry.second.proxy.link != closed.link) return false;
     market_.scheduler_went(entry.first);
@@ -154,6 +186,18 @@ void Negotiator::handle(Context& context, const DrainMachine& request) {
   context.reply(Done{});
 }
 
+void Negotiator::handle(Context& context, const ReconfigureNegotiator& change) {
+  const FairShareConfig& config = *change.fair_share;
+  const bool reads_more =
+      config.preempt && matching_attributes_ && note_what_is_read(classad::references(*config.preempt, {}));
+  const bool classes_stand = !reads_more && is_alike_to_schedulers(market_.config(), config);
+  market_.set_time(context.now());
+  market_.reconfigure(change.fair_share);
+  if (!classes_stand) ask_all_for_classes(context);
+  rebalancer_.start_afresh();
+  note_change(context);
+}
+
 void Negotiator::handle(Context& context, StopRole /*stop*/) {
   saver_.save_now(context, market_.usage(),
                   [](Context& later) { later.send(Proxy<NodeProtocol>{}, RoleStopped{}); });
@@ -161,17 +205,32 @@ void Negotiator::handle(Context& context, StopRole /*stop*/) {
 
 void Negotiator::wake(Context& context) {
   market_.set_time(context.now());
-  if (market_.caps().is_waiting() && patience_ends_ <= context.now().steady) {
-    market_.caps().stop_waiting();
-    rebalancer_.start_afresh();
-  }
+  run_out_of_patience(context);
   market_.expire();
   market_.update_submitters();
   make_matches(context);
   make_room(context);
   saver_.save_if_due(context, market_.usage());
-  if (market_.caps().is_waiting()) context.wake_at(patience_ends_);
   if (const auto next = market_.expire()) context.wake_at(*next);
+  send_watches(context);
+}
+
+void Negotiator::run_out_of_patience(Context& context) {
+  if (!market_.caps().is_waiting()) return;
+  const Instant now = context.now().steady;
+  if (now < patience_ends_ - time_to_vouch) return context.wake_at(patience_ends_ - time_to_vouch);
+  if (!std::exchange(has_asked_after_missing_, true)) {
+    for (const NodeName& machine : market_.caps().awaited_machines()) market_.machine_is_missing(machine);
+  }
+  if (now < patience_ends_) return context.wake_at(patience_ends_);
+  market_.caps().stop_waiting();
+  rebalancer_.start_afresh();
+}
+
+void Negotiator::send_watches(Context& context) {
+  for (const WatchMachine& watch : market_.take_watches()) {
+    for (const auto& [name, scheduler] : schedulers_) context.send(scheduler.proxy, watch);
+  }
 }
 
 void Negotiator::make_matches(Context& context) {
@@ -222,7 +281,10 @@ void Negotiator::note_what_machine_reads(Context& context, const classad::Ad& sl
   // A job's own expressions can reach any of the machine's attributes, and through those the job again.
   std::vector<classad::Name> attributes;
   for (const classad::Attribute& attribute : slot.all()) attributes.push_back(attribute.name);
-  if (!note_what_is_read(classad::references(attributes, slot))) return;
+  if (note_what_is_read(classad::references(attributes, slot))) ask_all_for_classes(context);
+}
+
+void Negotiator::ask_all_for_classes(Context& context) {
   ++epoch_;
   for (const auto& [name, scheduler] : schedulers_) ask_for_classes(context, name, scheduler);
 }

@@ -35,6 +35,8 @@ class Negotiator {
   void handle(Context& context, RegisterScheduler registration);
   void handle(Context& context, UpdateDemand update);
   void handle(Context& context, const RequestIntroduction& request);
+  void handle(Context& context, const SeekScheduler& seek) const;
+  void handle(Context& context, HeldOnMachine held);
   void handle(Context& context, const MachineChanged& change);
   void handle(Context& context, const SlotsChanged& change);
   void handle(Context& context, const MachineGone& gone);
@@ -44,6 +46,7 @@ class Negotiator {
   void handle(Context& context, const ExplainClasses& request);
   void handle(Context& context, ExplainPool request);
   void handle(Context& context, const DrainMachine& request);
+  void handle(Context& context, const ReconfigureNegotiator& change);
   void handle(Context& context, StopRole stop);
   void handle(Context& context, Committed committed) { saver_.handle(context, committed); }
   void wake(Context& context);
@@ -63,9 +66,13 @@ class Negotiator {
     return link == LinkId{} ? fingerprint_ : shown;
   }
   void note_what_machine_reads(Context& context, const classad::Ad& slot);
+  void ask_all_for_classes(Context& context);
   void ask_for_classes(Context& context, const NodeName& name, const Registration& scheduler);
   /// Returns whether any of them is new.
   bool note_what_is_read(const classad::References& read);
+  /// For the nodes that have not come back since it started.
+  void run_out_of_patience(Context& context);
+  void send_watches(Context& context);
   void make_matches(Context& context);
   void make_room(Context& context);
   void note_change(Context& context);
@@ -80,6 +87,7 @@ class Negotiator {
   accounting::Saver saver_;
   /// When to stop waiting for nodes that have not come back.
   Instant patience_ends_;
+  bool has_asked_after_missing_ = false;
   std::map<NodeName, Registration> schedulers_;
   /// What machines read of jobs. Absent once one could read anything.
   std::optional<std::set<classad::Name>> matching_attributes_{std::in_place};

@@ -179,6 +179,7 @@ struct Promise {
   bool was_reserved = false;
   /// A reservation that the job has no need of once this claim is granted.
   std::optional<ReservationId> replaces;
+  Claimant claimant;
 };
 
 }  // namespace kettle::negotiation

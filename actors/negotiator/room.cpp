@@ -93,12 +93,8 @@ std::optional<Resources> Fitter::given(const Demand& demand, const Offer& offer,
 }
 
 std::int64_t Fitter::gpus_that_suit(const Demand& demand, const classad::Ad& slot) {
-  static const classad::Expr matches =
-      classad::parse("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs)").value();
   count(steps_per_evaluation);
-  classad::Environment environment = environment_;
-  environment.target = &slot;
-  return classad::evaluate(matches, demand.ad, environment).as_integer().value_or(0);
+  return kettle::gpus_that_suit(demand.ad, slot, environment_);
 }
 
 std::optional<Resources> Fitter::when_empty(const Demand& demand, const Offer& offer) {
@@ -130,6 +126,15 @@ double Fitter::rank(const classad::Ad& my, const classad::Ad& target) {
   environment.target = &target;
   const double rank = classad::real_of("Rank"_attr, my, environment).value_or(0);
   return std::isnan(rank) ? 0 : rank;
+}
+
+bool is_possible(const Resources& share, const Resources& total) {
+  constexpr std::int64_t most_configured_cores = 1'000'000;
+  constexpr std::int64_t most = 1'000'000'000'000'000;
+  const auto is_amount = [](std::int64_t amount) { return amount >= 0 && amount <= most; };
+  return share.cpus <= std::max(total.cpus, most_configured_cores) && is_amount(share.cpus) &&
+         is_amount(share.memory_mib) && is_amount(share.disk_kib) &&
+         std::ranges::all_of(share.others, [&](const auto& other) { return is_amount(other.second); });
 }
 
 }  // namespace kettle::negotiation

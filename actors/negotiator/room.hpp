@@ -8,6 +8,9 @@
 
 namespace kettle::negotiation {
 
+/// Whether a peer's word for a slot's size can be counted. It may be more than its machine has since shrunk to.
+[[nodiscard]] bool is_possible(const Resources& share, const Resources& total);
+
 [[nodiscard]] bool covers(const Resources& room, const Resources& wanted);
 /// With no amount below zero.
 [[nodiscard]] Resources at_least_nothing(Resources room);

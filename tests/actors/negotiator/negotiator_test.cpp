@@ -241,7 +241,7 @@ TEST_F(BusyPool, AClaimThatItsMachineCouldNotHoldIsIgnored) {
   EXPECT_NEAR(probe.take<UsagePage>().submitters.at(0).accumulated_cost_seconds, 100, 1);
 }
 
-TEST_F(BusyPool, AMachineOutOfReachCountsAgainstACeilingUntilItIsBackOrLongGone) {
+TEST_F(BusyPool, AMachineOutOfReachCountsAgainstACeilingUntilItIsBackOrItsSchedulerSaysOtherwise) {
   setup.fair_share.ceilings = {{.cores = 4}};
   start();
   connect(1);
@@ -251,10 +251,66 @@ TEST_F(BusyPool, AMachineOutOfReachCountsAgainstACeilingUntilItIsBackOrLongGone)
   want(1, 1, {"ada"});
   probe.deliver(*negotiator, MachineGone{{"ash"}});
   probe.deliver(*negotiator, MachineGone{{"oak"}});
-  EXPECT_EQ(matches_within(110s), 0U);
+  EXPECT_EQ(matches_within(1h), 0U);
+  EXPECT_EQ(probe.take<WatchMachine>().machine.value, "ash");
+  EXPECT_THAT(explanation(1), HasSubstr("that counts 4 on machines that are out of reach"));
   add_busy("ash", 1);
   EXPECT_EQ(matches_within(5s), 1U);
-  EXPECT_EQ(matches_within(10s), 2U);
+  from_scheduler(1, HeldOnMachine{{"ash"}});
+  EXPECT_EQ(matches_within(5s), 0U);
+  from_scheduler(1, HeldOnMachine{{"oak"}});
+  EXPECT_EQ(matches_within(5s), 2U);
+}
+
+TEST_F(BusyPool, JobsThatNobodyVouchesForCountForOneLease) {
+  setup.fair_share.ceilings = {{.cores = 2}};
+  start();
+  connect(1);
+  from_scheduler(1, UpdateDemand{.epoch = epoch, .lease_ms = 3'600'000});
+  add_busy("ash", 2);
+  add_machine("elm", large);
+  probe.deliver(*negotiator, MachineGone{{"ash"}});
+  matches_within(30min);
+  probe.deliver(*negotiator, LinkClosed{{1}});
+  connect(2);
+  want(2, 1, {"ada"});
+  EXPECT_EQ(matches_within(59min), 0U);
+  EXPECT_EQ(matches_within(61s), 2U);
+}
+
+TEST_F(BusyPool, AClaimThatIsLargerThanItsShrunkenMachineStillCounts) {
+  setup.fair_share.ceilings = {{.cores = 5}};
+  start();
+  connect(1);
+  MachineChanged change = machine("ash", cores(2), {});
+  change.granted = {claim_of(cores(4))};
+  probe.deliver(*negotiator, change);
+  add_machine("elm", large);
+  want(1, 1, {"ada"});
+  EXPECT_EQ(matches_within(5s), 1U);
+}
+
+TEST_F(BusyPool, ANewLimitCountsWhatIsClaimedPromisedReportedAndOutOfReach) {
+  start();
+  connect(1);
+  connect(2, {{"matlab", 2}});
+  add_busy("ash", 2);
+  add_busy("oak", 1);
+  probe.deliver(*negotiator, MachineGone{{"oak"}});
+  probe.deliver(*negotiator, machine("fir", cores(1), cores(1)));
+  want(1, 1, {"ada"});
+  EXPECT_EQ(matches_within(1s), 1U);
+
+  FairShareConfig config{.ceilings = {{.cores = 6}}, .concurrency_limits = {{"matlab", {3}}}};
+  probe.deliver(*negotiator, ReconfigureNegotiator{std::make_shared<const FairShareConfig>(config)});
+  add_machine("elm", large);
+  EXPECT_EQ(matches_within(1s), 2U);
+  want(1, 2, {.user = "bo", .limits = {{"matlab", 1}}});
+  EXPECT_EQ(matches_within(1s), 1U);
+
+  config.ceilings.clear();
+  probe.deliver(*negotiator, ReconfigureNegotiator{std::make_shared<const FairShareConfig>(config)});
+  EXPECT_EQ(matches_within(1s), 7U);
 }
 
 TEST_F(BusyPool, ALongSearchForVictimsIsSpreadOverPasses) {
