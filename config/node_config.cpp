@@ -88,6 +88,7 @@ class Reader {
     const std::string name = full_name(table, setting->key);
     if (setting->shape == Shape::value) {
       const auto read = note_first_use(*setting, entry).and_then([&] { return apply(*setting, entry); });
+      note_written(name, entry);
       return placed(read, full_name(table, entry.key), entry);
     }
     const bool is_list = setting->shape == Shape::repeated_table && entry.type == Type::array;
@@ -106,7 +107,27 @@ class Reader {
     std::erase_if(lines_, [&](const auto& noted) { return noted.first->table == name; });
     return placed(apply(setting, table), name, table)
         .and_then([&] { return read_table(name, table); })
-        .and_then([&] { return placed(setting.check(config_), name, table); });
+        .and_then([&] { return placed(setting.check(config_), name, table); })
+        .map([&] { label_written(name); });
+  }
+
+  void note_written(const std::string& name, const TomlValue& entry) {
+    config_.written[name] = {as_toml(entry), entry.line};
+  }
+
+  /// Sets apart the settings of the repeated table that was just read: a group by its name, a ceiling by its
+  /// number.
+  void label_written(const std::string& table) {
+    const FairShareConfig& share = config_.fair_share;
+    const std::string label =
+        table == "fair_share.group" ? share.groups.back().name : std::to_string(share.ceilings.size());
+    auto& written = config_.written;
+    for (auto next = written.lower_bound(table + '.');
+         next != written.end() && next->first.starts_with(table + '.');) {
+      auto setting = written.extract(next++);
+      setting.key().insert(table.size(), '[' + label + ']');
+      written.insert(std::move(setting));
+    }
   }
 
   Result<> read_names(const Setting& setting, std::string_view prefix, const TomlValue& table) {
@@ -114,6 +135,7 @@ class Reader {
       entry.key = full_name(prefix, entry.key);
       const bool goes_on = setting.shape == Shape::dotted_names && entry.type == Type::table;
       const std::string name = fmt::format("{}.{}.{}", setting.table, setting.key, entry.key);
+      if (!goes_on) note_written(name, entry);
       auto read =
           goes_on ? read_names(setting, entry.key, entry) : placed(apply(setting, entry), name, entry);
       if (!read) return read;

@@ -19,13 +19,17 @@ namespace kettle {
 
 struct SubmitConfig {
   /// How long a job outlives its worker's contact with the submit host, and so how long before it is rerun.
-  Duration lease = std::chrono::seconds(30);
+  Duration lease = std::chrono::minutes(10);
   /// How many jobs may be sent their inputs at once, and as many may return outputs.
   Configured<std::uint32_t> max_transfers{32};
   /// Bytes a second, in each direction.
   std::optional<Configured<std::uint64_t>> transfer_bandwidth;
   /// Where checkpoints go, if not in the node's home.
   std::optional<std::filesystem::path> spool;
+  /// How long a job stays in the history. Absent for ever.
+  std::optional<Duration> keep_history = std::chrono::days(90);
+  /// A job is held once so many machines in a row have been lost under it. With 0 it never is.
+  std::uint32_t max_machines_lost = 5;
 };
 
 struct ExecuteConfig {
@@ -63,6 +67,12 @@ struct LogConfig {
   std::uint32_t rotated_files = 3;
 };
 
+struct WrittenSetting {
+  /// As TOML.
+  std::string value;
+  std::size_t line = 0;
+};
+
 /// A node's TOML file. Relative paths in it have been resolved against the file's folder.
 struct NodeConfig {
   /// Absent, it means all three, or a worker's if the node has an invitation or has joined a pool.
@@ -78,6 +88,8 @@ struct NodeConfig {
   SubmitConfig submit;
   ExecuteConfig execute;
   LogConfig log;
+  /// What the file says, by name: "execute.cpus", "execute.attributes.Site", "fair_share.group[physics].quota".
+  std::map<std::string, WrittenSetting> written;
 };
 
 /// An error begins "`path`:LINE: ". `path` is not opened.

@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "messages/text.hpp"
 #include "messages/typed_text.hpp"
@@ -115,6 +116,19 @@ std::string describe(const TomlValue& value) {
     case Type::table: return "a table";
     default: return value.text;
   }
+}
+
+std::string as_toml(const TomlValue& value) {
+  if (value.type == Type::string) {
+    std::ostringstream text;
+    text << toml::toml_formatter(toml::value(value.text), toml::format_flags::allow_unicode_strings);
+    return text.str();
+  }
+  if (value.type != Type::array && value.type != Type::table) return value.text;
+  std::string items;
+  for (const TomlValue& item : value.items)
+    items += (items.empty() ? "" : ", ") + (item.key.empty() ? "" : item.key + " = ") + as_toml(item);
+  return value.type == Type::array ? '[' + items + ']' : "{ " + items + " }";
 }
 
 Error error_at(const std::filesystem::path& path, std::size_t line, std::string_view cause) {

@@ -33,6 +33,9 @@ Result<TomlValue> parse_toml(std::string_view text, const std::filesystem::path&
 /// For a message: `the string "four"`, `4`, `a list`.
 std::string describe(const TomlValue& value);
 
+/// On one line, however it was laid out.
+std::string as_toml(const TomlValue& value);
+
 /// "`path`:LINE: `cause`"
 Error error_at(const std::filesystem::path& path, std::size_t line, std::string_view cause);
 

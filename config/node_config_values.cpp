@@ -130,6 +130,16 @@ Result<std::optional<Duration>> read_duration_or_false(const TomlValue& value, s
   return read_duration(value, {}, most).map([](Duration duration) { return std::optional(duration); });
 }
 
+Result<std::optional<Duration>> read_duration_or_forever(const TomlValue& value) {
+  if (value.type == Type::string && equal_ignoring_case(trim(value.text), "forever")) return std::nullopt;
+  // Someone who writes 90 means days, and would lose all but the last minute and a half.
+  const bool has_unit = value.text.find_first_not_of("0123456789. ") != std::string::npos;
+  const auto duration = parse_duration(value.text);
+  if (value.type == Type::string && has_unit && duration && *duration >= std::chrono::seconds(1))
+    return *duration;
+  return expected(R"(a duration with its unit, such as "90d", or "forever")", value);
+}
+
 Result<std::string> read_text(const TomlValue& value, std::string_view what) {
   if (value.type != Type::string || value.text.empty()) return expected(what, value);
   if (printable(value.text) == value.text) return value.text;

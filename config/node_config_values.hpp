@@ -26,6 +26,8 @@ Result<std::int64_t> read_size(const TomlValue& value, std::int64_t unit, std::s
 Result<std::int64_t> read_size_or_false(const TomlValue& value);
 Result<Duration> read_duration(const TomlValue& value, std::chrono::seconds least, std::chrono::hours most);
 Result<std::optional<Duration>> read_duration_or_false(const TomlValue& value, std::chrono::hours most);
+/// Absent for "forever".
+Result<std::optional<Duration>> read_duration_or_forever(const TomlValue& value);
 Result<std::string> read_text(const TomlValue& value, std::string_view what);
 /// The index of the choice.
 Result<std::size_t> read_choice(const TomlValue& value, std::span<const std::string_view> choices);

@@ -40,10 +40,12 @@ Result<> open(const std::filesystem::path& file, const LogConfig& config, bool a
     return fail(ErrorCode::system, problem.what());
   }
   logger().set_pattern("%Y-%m-%d %H:%M:%S.%e %l: %v");
-  logger().set_level(to_spdlog(config.level));
+  set_level(config.level);
   logger().flush_on(spdlog::level::debug);
   return {};
 }
+
+void set_level(LogLevel level) { logger().set_level(to_spdlog(level)); }
 
 void write(LogLevel level, fmt::string_view format, fmt::format_args arguments) {
   if (!logger().should_log(to_spdlog(level))) return;

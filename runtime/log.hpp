@@ -13,6 +13,8 @@ namespace kettle::log {
 /// Until this is called, warnings and errors go to standard error.
 Result<> open(const std::filesystem::path& file, const LogConfig& config, bool also_to_standard_error);
 
+void set_level(LogLevel level);
+
 /// Control characters are escaped, so that nothing a user wrote can forge a line.
 void write(LogLevel level, fmt::string_view format, fmt::format_args arguments);
 

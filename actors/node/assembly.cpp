@@ -6,8 +6,10 @@
 #include "actors/node/confinement.hpp"
 #include "actors/node/inventory.hpp"
 #include "actors/node/premises.hpp"
-#include "actors/node/tools.hpp"
+#include "runtime/backup/sources.hpp"
 #include "runtime/link/tcp.hpp"
+#include "runtime/log.hpp"
+#include "runtime/platform/accounts.hpp"
 #include "runtime/platform/host.hpp"
 #include "runtime/platform/own_program.hpp"
 #include "runtime/platform/unix_socket.hpp"
@@ -36,35 +38,41 @@ HostPort public_address(const NodeConfig& config, const Descriptor& socket) {
 
 Account own_account() { return {.uid = ::geteuid(), .gid = ::getegid()}; }
 
-Result<MachineSetup> machine_setup(const ExecuteConfig& config, const platform::HostFacts& host,
-                                   const Resources& detected, const std::filesystem::path& sandboxes,
-                                   const std::filesystem::path& helpers) {
-  classad::Ad description = platform::describe_system();
-  auto tools = find_tools(config, helpers, description);
-  if (!tools) return fail(tools.error());
-  tools->job_socket = job_socket_in(sandboxes);
-  description.set("FileSystemDomain"_attr, host.file_system_domain);
-  description.set("DetectedCpus"_attr, detected.cpus);
-  description.set("DetectedMemory"_attr, detected.memory_mib);
-  Resources total{config.cpus.value_or(detected.cpus), config.memory_mib.value_or(detected.memory_mib),
-                  config.disk_kib.value_or(detected.disk_kib)};
-  auto devices = take_inventory(config, total, description);
-  if (!devices) return fail(devices.error());
-  description.update(config.attributes);
+/// A job must not be given the rights of a real user or group.
+void reserve_slot_uids(const ExecuteConfig& config, WorkerSurvey& survey) {
+  constexpr std::int64_t room_to_grow = 64;
+  std::uint32_t& base = survey.base.policy.first_slot_uid = config.first_slot_uid;
+  if (::geteuid() != 0) return;
+  const std::int64_t slots = std::max({config.cpus.value_or(0), survey.detected.cpus, room_to_grow});
+  survey.slot_uids = static_cast<std::uint32_t>(std::min(slots, WorkerSurvey::most_slot_uids));
+  base = platform::base_of_unused_ids(config.first_slot_uid, survey.slot_uids);
+  if (base != config.first_slot_uid) {
+    log::warning("a user or group has the id {0}, so slots' uids follow {0} and not first_slot_uid = {1}",
+                 base, config.first_slot_uid);
+  }
+}
+
+Result<WorkerSurvey> survey_worker(const ExecuteConfig& config, const platform::HostFacts& host,
+                                   const std::filesystem::path& sandboxes, LauncherSetup& launcher) {
   const std::uint64_t now = microseconds_now();
-  return MachineSetup{.policy = {.sandboxes = sandboxes,
-                                 .file_system_domain = host.file_system_domain,
-                                 .node_account = own_account(),
-                                 .first_slot_uid = config.first_slot_uid,
-                                 .max_vacate_time = config.max_vacate_time,
-                                 .tools = std::move(*tools),
-                                 .confinement = config.confinement,
-                                 .rules = config.policy},
-                      .total = std::move(total),
-                      .description = std::move(description),
-                      .last_session = now,
-                      .started_at = static_cast<UnixSeconds>(now / 1'000'000),
-                      .devices = std::move(*devices)};
+  WorkerSurvey survey{.base = {.policy = {.sandboxes = sandboxes,
+                                          .file_system_domain = host.file_system_domain,
+                                          .node_account = own_account()},
+                               .description = platform::describe_system(),
+                               .last_session = now,
+                               .started_at = static_cast<UnixSeconds>(now / 1'000'000)},
+                      .detected = platform::detect_resources(sandboxes),
+                      .helpers = launcher.keeper_program.parent_path()};
+  classad::Ad& description = survey.base.description;
+  description.set("FileSystemDomain"_attr, host.file_system_domain);
+  description.set("DetectedCpus"_attr, survey.detected.cpus);
+  description.set("DetectedMemory"_attr, survey.detected.memory_mib);
+  auto devices = take_inventory(config, survey.base.total, description);
+  if (!devices) return fail(devices.error());
+  survey.base.devices = std::move(*devices);
+  reserve_slot_uids(config, survey);
+  prepare_confinement(config.confinement, launcher, description);
+  return survey;
 }
 
 /// Whom the node serves is decided by the credentials of each connection.
@@ -72,16 +80,6 @@ Result<Descriptor> listen_to_all(const std::filesystem::path& path) {
   auto socket = platform::listen_unix(path);
   if (socket) ::chmod(path.c_str(), 0666);
   return socket;
-}
-
-TransferQueueSetup transfer_queue_setup(const SubmitConfig& config) {
-  TransferQueueSetup setup{.max_transfers = config.max_transfers.value,
-                           .max_transfers_set_at = config.max_transfers.set_at};
-  if (config.transfer_bandwidth) {
-    setup.bytes_per_second = config.transfer_bandwidth->value;
-    setup.bandwidth_set_at = config.transfer_bandwidth->set_at;
-  }
-  return setup;
 }
 
 Result<> open_sockets(Assembly& parts, const Home& home, const NodeConfig& config) {
@@ -105,15 +103,13 @@ Result<> add_execute_role(Assembly& parts, const Home& home, const NodeConfig& c
   auto job_socket = listen_to_all(job_socket_in(*sandboxes));
   if (!job_socket) return fail(job_socket.error());
   parts.job_socket = std::move(*job_socket);
-  Resources detected = platform::detect_resources(*sandboxes);
-  const auto tenth_of_disk = static_cast<std::uint64_t>(detected.disk_kib) * 1024 / 10;
-  parts.node.input_cache = {input_cache_in(*sandboxes),
-                            config.execute.input_cache_bytes.value_or(tenth_of_disk)};
-  detected.disk_kib -=
-      std::min(detected.disk_kib, static_cast<std::int64_t>(parts.node.input_cache.max_bytes / 1024));
-  auto machine = machine_setup(config.execute, host, detected, *sandboxes, program->parent_path());
+  auto survey = survey_worker(config.execute, host, *sandboxes, *parts.launcher);
+  if (!survey) return fail(survey.error());
+  parts.gateway.slot_uid_base = survey->base.policy.first_slot_uid;
+  parts.gateway.slot_uid_count = survey->slot_uids;
+  parts.node.input_cache = {input_cache_in(*sandboxes), input_cache_bytes(config.execute, *survey)};
+  auto machine = machine_setup(config.execute, parts.worker.emplace(std::move(*survey)));
   if (!machine) return fail(machine.error());
-  prepare_confinement(config.execute.confinement, *parts.launcher, machine->description);
   machine->readings =
       parts.sensor.emplace(home.folder() / "activity").read({Instant::clock::now(), machine->started_at}, {});
   const Resources& total = parts.node.execute.emplace(std::move(*machine)).total;
@@ -122,6 +118,16 @@ Result<> add_execute_role(Assembly& parts, const Home& home, const NodeConfig& c
 }
 
 }  // namespace
+
+TransferQueueSetup transfer_queue_setup(const SubmitConfig& config) {
+  TransferQueueSetup setup{.max_transfers = config.max_transfers.value,
+                           .max_transfers_set_at = config.max_transfers.set_at};
+  if (config.transfer_bandwidth) {
+    setup.bytes_per_second = config.transfer_bandwidth->value;
+    setup.bandwidth_set_at = config.transfer_bandwidth->set_at;
+  }
+  return setup;
+}
 
 Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeConfig& config) {
   auto store = open_store(home.store());
@@ -134,6 +140,8 @@ Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeCo
   if (!plan) return fail(plan.error());
   auto identity = Identity::load_or_make(home.identity());
   if (!identity) return fail(identity.error());
+  const auto linked = leave_link(config_link(home), flags.config.value_or(home.default_config()));
+  if (!linked) return fail(linked.error());
   platform::HostFacts host = platform::host_facts();
   host.file_system_domain = config.file_system_domain.value_or(host.file_system_domain);
 
@@ -164,6 +172,7 @@ Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeCo
     parts.archive = std::move(*archive);
     auto spool = prepare_spool(home, config.submit, identity->fingerprint(), recovered->queue);
     if (!spool) return fail(spool.error());
+    if (auto left = leave_link(spool_link(home), *spool); !left) return fail(left.error());
     parts.node.transfer_queue = transfer_queue_setup(config.submit);
     parts.node.submit = {.file_system_domain = host.file_system_domain,
                          .arch = host.arch,
@@ -172,14 +181,19 @@ Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeCo
                          .lease = config.submit.lease,
                          .recovered = std::move(recovered->queue),
                          .spool = {std::move(*spool), own_account()}};
+    parts.node.submit->max_machines_lost = config.submit.max_machines_lost;
   }
-  if (has_any(plan->roles, Roles::manager)) {
-    if (address && address->host.empty()) address->host = host.name;
-    parts.node.manager = {{.fingerprint = identity->fingerprint(),
+  if (address && address->host.empty()) address->host = host.name;
+  RegistrarSetup registrar{.fingerprint = identity->fingerprint(),
                            .address = address,
                            .seed = random_bytes(key_bytes),
                            .invitations = std::move(recovered->invitations),
-                           .members = std::move(recovered->members)},
+                           .members = std::move(recovered->members),
+                           .is_manager = has_any(plan->roles, Roles::manager)};
+  if (!registrar.is_manager) {
+    if (parts.node.submit) parts.node.users = std::move(registrar);
+  } else {
+    parts.node.manager = {std::move(registrar),
                           {.fingerprint = identity->fingerprint(),
                            .last_claim = {microseconds_now()},
                            .fair_share = config.fair_share,

@@ -2,6 +2,7 @@
 
 #include "actors/node/node.hpp"
 #include "actors/node/settings.hpp"
+#include "actors/node/worker_survey.hpp"
 #include "runtime/link/gateway.hpp"
 #include "runtime/process/launcher.hpp"
 #include "runtime/sensor/sensor.hpp"
@@ -22,11 +23,14 @@ struct Assembly {
   /// With the execute role. Its mailbox is still to be set.
   std::optional<LauncherSetup> launcher;
   std::optional<Sensor> sensor;
+  std::optional<WorkerSurvey> worker;
   GatewaySetup gateway;
   NodeSetup node;
   /// The roles, resources and address, for people.
   std::string description;
 };
+
+TransferQueueSetup transfer_queue_setup(const SubmitConfig& config);
 
 Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeConfig& config);
 

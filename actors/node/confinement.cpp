@@ -26,7 +26,6 @@ void prepare_confinement(const Confinement& confinement, LauncherSetup& launcher
                           : fail(ErrorCode::unsupported, "the node is configured to use no cgroup");
   const CpuLimit wanted = confinement.cpu_limit.value;
   description.set("Enforcement"_attr, cgroup ? enforcement::cgroup : enforcement::process_tree);
-  description.set("MemoryEnforced"_attr, confinement.enforce_memory.value);
   description.set("CpuLimit"_attr, cgroup || wanted == CpuLimit::pin ? to_string(wanted) : "none");
   if (cgroup) {
     launcher.cgroup = *cgroup;

@@ -15,25 +15,25 @@ class Host final : public Mailbox {
  public:
   void post(Letter letter) override {
     const std::scoped_lock lock(mutex_);
-    messages_.push_back(std::move(letter.message));
+    letters_.push_back(std::move(letter));
     arrived_.notify_one();
   }
 
-  /// The next message of `HostProtocol`, or an empty one at the deadline.
-  std::any receive(std::optional<Instant> deadline) {
+  /// The next letter of `HostProtocol`, or one with no message at the deadline.
+  Letter receive(std::optional<Instant> deadline) {
     std::unique_lock lock(mutex_);
-    const auto has_message = [this] { return !messages_.empty(); };
+    const auto has_message = [this] { return !letters_.empty(); };
     if (!deadline) arrived_.wait(lock, has_message);
-    if (deadline && !arrived_.wait_until(lock, *deadline, has_message)) return {};
-    std::any message = std::move(messages_.front());
-    messages_.pop_front();
-    return message;
+    if (deadline && !arrived_.wait_for(lock, *deadline - BootClock::now(), has_message)) return {};
+    Letter letter = std::move(letters_.front());
+    letters_.pop_front();
+    return letter;
   }
 
  private:
   std::mutex mutex_;
   std::condition_variable arrived_;
-  std::deque<std::any> messages_;
+  std::deque<Letter> letters_;
 };
 
 }  // namespace kettle

@@ -7,7 +7,6 @@
 
 #include "actors/node/tools.hpp"
 #include "config/submit/words.hpp"
-#include "messages/text.hpp"
 #include "runtime/log.hpp"
 #include "runtime/platform/cores.hpp"
 #include "runtime/process/capture.hpp"
@@ -126,20 +125,21 @@ Result<DeviceSetup> take_inventory(const ExecuteConfig& config, Resources& total
   if (!program) return fail(program.error());
   DeviceSetup devices;
   if (*program) devices.gpus = find_gpus(**program, description);
-  for (const auto& [name, count] : config.resources) {
-    if (equal_ignoring_case(name, "GPUs")) {
-      set_gpu_count(devices.gpus, static_cast<std::size_t>(count));
-    } else if (count > 0) {
-      total.others[name] = count;
-    }
-  }
+  if (const auto count = config.resources.find("GPUs"); count != config.resources.end())
+    set_gpu_count(devices.gpus, static_cast<std::size_t>(count->second));
   if (!devices.gpus.empty()) {
     total.others["GPUs"] = static_cast<std::int64_t>(devices.gpus.size());
     describe_gpus(devices.gpus, description);
   }
-  describe_resources(total, description);
   if (config.confinement.cpu_limit.value == CpuLimit::pin) devices.cores = platform::own_cores();
   return devices;
+}
+
+void add_resources(const ExecuteConfig& config, Resources& total, Ad& description) {
+  for (const auto& [name, count] : config.resources) {
+    if (count > 0) total.others[name] = count;
+  }
+  describe_resources(total, description);
 }
 
 }  // namespace kettle

@@ -13,14 +13,18 @@
 #include <thread>
 
 #include "actors/node/host.hpp"
+#include "actors/node/kept_flags.hpp"
 #include "actors/node/premises.hpp"
+#include "actors/node/reloader.hpp"
 #include "actors/node/system_shell.hpp"
 #include "messages/text.hpp"
+#include "runtime/actor/driver.hpp"
 #include "runtime/files/io.hpp"
 #include "runtime/files/sandbox.hpp"
 #include "runtime/link/listener.hpp"
 #include "runtime/log.hpp"
 #include "runtime/process/leftovers.hpp"
+#include "runtime/store/schema.hpp"
 
 namespace kettle {
 namespace {
@@ -28,6 +32,8 @@ namespace {
 constexpr int exit_home_taken = 3;
 /// Jobs get five seconds to end. What is unfinished after this is left for the next start, as after a crash.
 constexpr Duration time_to_stop = std::chrono::seconds(12);
+/// Enough to tell submit hosts of the jobs that were killed, so that they need not wait out a lease.
+constexpr Duration time_to_stop_at_once = std::chrono::seconds(2);
 
 int complain(const Error& error, int status = EXIT_FAILURE) {
   fmt::print(stderr, "kettle: {}\n", printable(error.message));
@@ -45,14 +51,20 @@ void set_up_process() {
   }
 }
 
-/// Must be called before any other thread is started, so that they all leave these signals to it.
-void stop_on_signal(const std::shared_ptr<Host>& host) {
+/// Threads that are started afterwards have them blocked too.
+sigset_t block_signals(std::initializer_list<int> numbers) {
   sigset_t signals;
   ::sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&signals, signal);
+  for (const int signal : numbers) ::sigaddset(&signals, signal);
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread([host, signals] {
-    for (int signal = 0; ::sigwait(&signals, &signal) == 0;) host->post({.message = StopNode{}});
+  return signals;
+}
+
+/// Must be called before any other thread is started, so that they all leave these signals to it.
+void take_signals(const std::shared_ptr<Host>& host) {
+  std::thread([host, signals = block_signals({SIGTERM, SIGINT, SIGQUIT, SIGHUP})] {
+    for (int signal = 0; ::sigwait(&signals, &signal) == 0;)
+      host->post({.message = signal == SIGHUP ? std::any(ReloadConfig{}) : StopNode{signal == SIGQUIT}});
   }).detach();
 }
 
@@ -76,64 +88,109 @@ void announce(const NodeReady& ready, const std::string& description, const Node
     log::warning("{}", told.error().message);
 }
 
+void open_for_business(const Home& home, const Startup& startup, Assembly& parts, PostOffice& office) {
+  accept_users(std::move(parts.user_socket), office);
+  if (parts.job_socket) accept_jobs(std::move(parts.job_socket), office);
+  if (parts.node_socket) accept_nodes(std::move(parts.node_socket), office);
+  if (!has_any(parts.gateway.roles, Roles::manager)) std::ofstream{home.joined()};
+  if (!startup.recalled.empty()) parts.description += "; as last time, with " + startup.recalled;
+  if (!startup.dropped.empty())
+    parts.description += "; the file now overrides last time's " + startup.dropped;
+  if (startup.flags.while_needed) return;
+  if (const auto kept = keep_flags(startup, home, parts.gateway.roles); !kept)
+    parts.description += "; the next start will need its options again: " + kept.error().message;
+}
+
+/// A signal gets no reply, so the log says what came of it.
+void reload(Reloader& reloader, const NodeName& name, Origin asker, PostOffice& office) {
+  const bool wants_reply = asker.sender.link != LinkId{};
+  Driver(office, Proxy<HostProtocol>{}.address()).run(std::move(asker), [&](Context& context) {
+    const auto reloaded = reloader.reload(context, name);
+    if (reloaded) {
+      log::info("reloaded {}", reloaded->file);
+      for (const ChangedSetting& change : reloaded->changes) log::info("{}", to_string(change));
+    } else {
+      log::error("not reloaded: {}", reloaded.error().message);
+    }
+    if (wants_reply) reloaded ? context.reply(*reloaded) : context.reply(reloaded.error());
+  });
+}
+
+/// Gives the exit status, or nothing if the node has run out of time to stop in.
+std::optional<int> attend(Host& host, const Home& home, const Startup& startup, Assembly& parts,
+                          PostOffice& office) {
+  Reloader reloader(home, startup.flags, startup.config, parts);
+  std::optional<NodeName> name;
+  bool reload_is_owed = false;
+  for (std::optional<Instant> deadline;;) {
+    auto [to, from, message] = host.receive(deadline);
+    if (const auto* ready = std::any_cast<NodeReady>(&message)) {
+      name = ready->name;
+      open_for_business(home, startup, parts, office);
+      announce(*ready, parts.description, startup.flags);
+      if (reload_is_owed) reload(reloader, *name, {}, office);
+    } else if (message.type() == typeid(ReloadConfig)) {
+      reload_is_owed = !name;
+      if (name) reload(reloader, *name, std::move(from), office);
+    } else if (const auto* stop = std::any_cast<StopNode>(&message)) {
+      const Instant limit = BootClock::now() + (stop->at_once ? time_to_stop_at_once : time_to_stop);
+      deadline = std::min(deadline.value_or(limit), limit);
+      office.post({Proxy<NodeProtocol>{}.address(), {}, *stop});
+    } else if (const auto* failed = std::any_cast<NodeFailed>(&message)) {
+      return complain(failed->error);
+    } else {
+      return message.has_value() ? std::optional(EXIT_SUCCESS) : std::nullopt;
+    }
+  }
+}
+
 /// Runs until the node stops, and returns the exit status.
-int serve(const Home& home, const NodeFlags& flags, Assembly& parts, PostOffice& office) {
+int serve(const Home& home, const Startup& startup, Assembly& parts, PostOffice& office) {
   const auto host = std::make_shared<Host>();
   office.open(Proxy<HostProtocol>{}.address(), host);
-  stop_on_signal(host);
-  if (flags.while_needed) stop_when_unneeded(host, home);
+  take_signals(host);
+  if (startup.flags.while_needed) stop_when_unneeded(host, home);
   const std::filesystem::path sandboxes = parts.node.execute ? parts.node.execute->policy.sandboxes : "";
   start_actors(parts, office);
+  office.post({Proxy<StoreProtocol>{}.address(), {}, ReconfigureStore{startup.config.submit.keep_history}});
 
-  int status = EXIT_SUCCESS;
-  for (std::optional<Instant> deadline;;) {
-    const std::any message = host->receive(deadline);
-    if (const auto* ready = std::any_cast<NodeReady>(&message)) {
-      accept_users(std::move(parts.user_socket), office);
-      if (parts.job_socket) accept_jobs(std::move(parts.job_socket), office);
-      if (parts.node_socket) accept_nodes(std::move(parts.node_socket), office);
-      if (!has_any(parts.gateway.roles, Roles::manager)) std::ofstream{home.joined()};
-      announce(*ready, parts.description, flags);
-    } else if (message.type() == typeid(StopNode)) {
-      if (!deadline) deadline = Instant::clock::now() + time_to_stop;
-      office.post({Proxy<NodeProtocol>{}.address(), {}, StopNode{}});
-    } else if (!message.has_value()) {
-      log::warning("stopping without waiting any longer for jobs or the disk");
-      return status;
-    } else {
-      if (const auto* failed = std::any_cast<NodeFailed>(&message)) status = complain(failed->error);
-      break;
-    }
+  const auto status = attend(*host, home, startup, parts, office);
+  if (!status) {
+    log::warning("stopping without waiting any longer for jobs or the disk");
+    return EXIT_SUCCESS;
   }
   if (!sandboxes.empty() && end_leftover_processes(home.keepers_lock(), sandboxes, std::chrono::seconds(2)) &&
       clear_scratch(sandboxes)) {
     ::rmdir(sandboxes.c_str());
   }
   log::info("stopped");
-  return status;
+  return *status;
 }
 
 int run(std::span<char*> arguments) {
   set_up_process();
+  // These wait until the node can act on them, and do not end it.
+  block_signals({SIGHUP, SIGQUIT});
   const auto flags = parse_node_flags(arguments);
   if (!flags) return complain(flags.error());
   if (flags->ready_descriptor) ::fcntl(*flags->ready_descriptor, F_SETFD, FD_CLOEXEC);
   const auto home = Home::for_starting();
   if (!home) return complain(home.error());
-  const auto config = load_config(*flags, *home);
-  if (!config) return complain(config.error());
+  if (const auto checked = check_store(home->store()); !checked) return complain(checked.error());
+  const auto startup = prepare_startup(*flags, *home);
+  if (!startup) return complain(startup.error());
   const auto lock = occupy(*home);
   if (!lock)
     return complain(lock.error(),
                     lock.error().code == ErrorCode::unavailable ? exit_home_taken : EXIT_FAILURE);
 
   PostOffice office;
-  auto parts = log::open(home->log(), config->log, !flags->ready_descriptor).and_then([&] {
-    return assemble(*home, *flags, *config);
+  auto parts = log::open(home->log(), startup->config.log, !flags->ready_descriptor).and_then([&] {
+    return assemble(*home, startup->flags, startup->config);
   });
   // The folder that it was started from may be deleted or unmounted while it runs.
   if (parts && ::chdir("/") != 0) parts = fail(system_error("/", errno));
-  const int status = parts ? serve(*home, *flags, *parts, office) : complain(parts.error());
+  const int status = parts ? serve(*home, *startup, *parts, office) : complain(parts.error());
   ::unlink(home->socket().c_str());
   ::unlink(home->pid_file().c_str());
   // All that matters is on disk, and the actors' threads are not worth winding down.

@@ -15,6 +15,10 @@ constexpr Duration first_backoff = 100ms;
 constexpr Duration longest_backoff = 3s;
 /// Long enough for a manager that was started at the same moment to begin listening.
 constexpr Duration joining_time = 3s;
+/// Past this, the one who has waited longest is answered though nothing has changed.
+constexpr std::size_t most_drain_askers = 64;
+/// Whoever waits for a drain stops the node on hearing that it is over, and so can tell that from a crash.
+constexpr Duration time_to_hear_of_drainage = 3s;
 
 }  // namespace
 
@@ -34,7 +38,10 @@ void Node::start(Context& context) {
     return dial(context);
   }
   setup_.manager->registrar.node = setup_.manager->negotiator.node = setup_.wanted_name;
-  setup_.manager->negotiator.members = setup_.manager->registrar.members;
+  for (const Member& member : setup_.manager->registrar.members) {
+    if (!member.revoked_at && !has_any(member.roles, Roles::user))
+      setup_.manager->negotiator.members.push_back(member);
+  }
   context.spawn_only<RegistrarProtocol>(std::move(setup_.manager->registrar));
   context.spawn_only<NegotiatorProtocol>(setup_.manager->negotiator);
   context.spawn_only<CollectorProtocol>(CollectorSetup{setup_.wanted_name});
@@ -98,13 +105,19 @@ void Node::dial_later(Context& context) {
 }
 
 void Node::wake(Context& context) {
-  if (std::exchange(dial_at_, std::nullopt)) dial(context);
+  const auto has_come = [&](std::optional<Instant>& time) {
+    if (time && *time > context.now().steady) context.wake_at(*time);
+    return time && *time <= context.now().steady && std::exchange(time, std::nullopt);
+  };
+  if (has_come(dial_at_)) dial(context);
+  if (drainage_ && has_come(drainage_->stop_at)) context.send(host, StopNode{});
 }
 
 void Node::start_roles(Context& context, const NodeName& name) {
   name_ = name;
   if (setup_.submit) {
     setup_.submit->node = name;
+    if (setup_.users) context.spawn_only<RegistrarProtocol>(std::move(*setup_.users));
     context.spawn_only<TransferQueueProtocol>(setup_.transfer_queue);
     context.spawn_only<SchedulerProtocol>(std::move(*setup_.submit));
   }
@@ -128,8 +141,51 @@ void Node::report_ready(Context& context, std::string note) {
   if (!std::exchange(ready_, true)) context.send(host, NodeReady{name_.value(), std::move(note)});
 }
 
-void Node::handle(Context& context, StopNode /*stop*/) {
-  if (roles_stopping_) return;
+void Node::handle(Context& context, DrainNode drain) {
+  if (!drainage_) {
+    log::info("going down once its jobs have finished");
+    drainage_.emplace();
+    if (has_any(roles_, Roles::submit)) drainage_->unheard.insert(ActorKind::scheduler);
+    if (has_any(roles_, Roles::execute)) drainage_->unheard.insert(ActorKind::machine);
+    context.send(Proxy<SchedulerProtocol>{}, FinishJobs{});
+    context.send(Proxy<MachineProtocol>{}, FinishJobs{});
+  }
+  drainage_->askers.emplace_back(context.origin(), std::move(drain));
+  report_drainage(context);
+}
+
+void Node::handle(Context& context, RoleBusy busy) {
+  if (!drainage_) return;
+  const ActorKind role = context.origin().sender.kind;
+  drainage_->unheard.erase(role);
+  (role == ActorKind::machine ? drainage_->state.running_here : drainage_->state.started_from_here) =
+      std::move(busy.jobs);
+  report_drainage(context);
+}
+
+void Node::report_drainage(Context& context) {
+  Drainage& drainage = drainage_.value();
+  if (!drainage.unheard.empty()) return;
+  const NodeDraining& state = drainage.state;
+  std::size_t left = drainage.askers.size();
+  for (auto& asker : std::exchange(drainage.askers, {})) {
+    if (left-- > most_drain_askers || asker.second.seen != state) {
+      context.reply_to(asker.first, state);
+    } else {
+      drainage.askers.push_back(std::move(asker));
+    }
+  }
+  if (!state.is_over() || drainage.stop_at) return;
+  drainage.stop_at = context.now().steady + time_to_hear_of_drainage;
+  context.wake_at(*drainage.stop_at);
+}
+
+void Node::handle(Context& context, StopNode stop) {
+  if (!roles_stopping_) stop_roles(context);
+  if (stop.at_once) context.send(Proxy<MachineProtocol>{}, KillJobs{});
+}
+
+void Node::stop_roles(Context& context) {
   const int roles = int{setup_.manager.has_value()} + int{has_any(roles_, Roles::submit)} +
                     int{has_any(roles_, Roles::execute)};
   roles_stopping_ = name_ ? roles : 0;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <optional>
+#include <set>
 
 #include "actors/machine/machine.hpp"
 #include "actors/negotiator/negotiator.hpp"
@@ -25,6 +27,8 @@ struct NodeSetup {
   std::optional<ManagerSetup> manager;
   std::optional<SchedulerSetup> submit;
   std::optional<MachineSetup> execute;
+  /// For the remote users of a submit host that is not the manager.
+  std::optional<RegistrarSetup> users;
   /// These go with those two roles.
   TransferQueueSetup transfer_queue;
   InputCacheSetup input_cache;
@@ -47,17 +51,29 @@ class Node {
   void handle(Context& context, LinkClosed closed);
   void handle(Context& context, Committed committed);
   void handle(Context& context, MachineReady ready);
+  void handle(Context& context, DrainNode drain);
+  void handle(Context& context, RoleBusy busy);
   void handle(Context& context, StopNode stop);
   void handle(Context& context, RoleStopped stopped);
   void wake(Context& context);
 
  private:
+  struct Drainage {
+    NodeDraining state;
+    /// The roles that have yet to say what they wait for.
+    std::set<ActorKind> unheard;
+    std::deque<std::pair<Origin, DrainNode>> askers;
+    std::optional<Instant> stop_at;
+  };
+
   [[nodiscard]] bool is_member() const;
   void dial(Context& context) const;
   void dial_later(Context& context);
   void start_roles(Context& context, const NodeName& name);
   void reach_manager(Context& context, LinkId link);
   void report_ready(Context& context, std::string note);
+  void report_drainage(Context& context);
+  void stop_roles(Context& context);
 
   NodeSetup setup_;
   Roles roles_;
@@ -71,6 +87,7 @@ class Node {
   Duration backoff_{};
   Instant give_up_joining_at_;
   bool ready_ = false;
+  std::optional<Drainage> drainage_;
   std::optional<int> roles_stopping_;
 };
 

@@ -10,9 +10,11 @@
 #include <set>
 #include <thread>
 
+#include "actors/transfer/spool.hpp"
 #include "messages/text.hpp"
 #include "runtime/client/client.hpp"
 #include "runtime/files/io.hpp"
+#include "runtime/files/partial_outputs.hpp"
 #include "runtime/files/sandbox.hpp"
 #include "runtime/link/tcp.hpp"
 #include "runtime/log.hpp"
@@ -130,15 +132,18 @@ Result<fs::path> prepare_spool(const Home& home, const SubmitConfig& config, con
       config.spool ? *config.spool / (name_in_shared_folder(node) + "-spool") : home.folder() / "spool";
   auto folder = own_folder(wanted, 0700, config.spool.has_value(), "checkpoints, which `spool` sets");
   if (!folder) return folder;
-  std::set<std::string> in_use;
+  const Spool spool{*folder};
+  std::set<fs::path> in_use;
   for (const RecoveredCluster& cluster : queue.clusters) {
     for (const PutJobs& range : cluster.ranges) {
-      if (range.state.attempt != AttemptNumber{}) in_use.insert(to_string(range.jobs.front()));
+      if (range.state.attempt != AttemptNumber{}) in_use.insert(spool.of(range.jobs.front()));
+      if (range.state.attempt_on) in_use.insert(spool.note_of(range.jobs.front(), range.state.attempt));
     }
   }
   std::error_code problem;
   for (fs::directory_iterator entry(*folder, problem), end; entry != end; entry.increment(problem)) {
-    if (in_use.contains(entry->path().filename())) continue;
+    if (in_use.contains(entry->path())) continue;
+    if (entry->path().extension() == Spool::note_extension) drop_partial_outputs(entry->path());
     if (const auto removed = remove_sandbox(entry->path()); !removed)
       log::warning("{}", removed.error().message);
   }

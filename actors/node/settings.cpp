@@ -26,17 +26,6 @@ Result<> read_number(std::string_view flag, std::string_view text, Number least,
   return invalid(fmt::format("{} takes a whole number from {} to {}, not \"{}\"", flag, least, most, text));
 }
 
-Result<> read_flag(std::string_view flag, std::string_view value, NodeFlags& flags) {
-  if (flag == "--cpus") return read_number<std::int64_t>(flag, value, 0, flags.cpus);
-  if (flag == "--memory") return read_number<std::int64_t>(flag, value, 1, flags.memory_mib);
-  if (flag == "--ready-fd") return read_number(flag, value, 0, flags.ready_descriptor);
-  if (flag == "--listen")
-    return parse_host_port(value).map([&](const HostPort& address) { flags.listen = address; });
-  if (flag != "--config") return invalid(fmt::format("unknown flag {}: start a node with `kettle up`", flag));
-  flags.config = value;
-  return {};
-}
-
 Result<std::optional<InvitationLine>> find_invitation(const NodeFlags& flags, const NodeConfig& config,
                                                       bool has_joined) {
   const char* given = flags.join ? std::getenv("KETTLE_INVITATION") : nullptr;
@@ -52,13 +41,18 @@ Result<std::optional<InvitationLine>> find_invitation(const NodeFlags& flags, co
   return *invitation;
 }
 
-Roles default_roles(const NodeFlags& flags, const NodeConfig& config,
-                    const std::optional<Membership>& membership) {
-  if (flags.join || config.invitation_file) return Roles::execute;
-  return membership ? membership->roles : Roles::manager | Roles::submit | Roles::execute;
-}
-
 }  // namespace
+
+Result<> read_flag(std::string_view flag, std::string_view value, NodeFlags& flags) {
+  if (flag == "--cpus") return read_number<std::int64_t>(flag, value, 0, flags.cpus);
+  if (flag == "--memory") return read_number<std::int64_t>(flag, value, 1, flags.memory_mib);
+  if (flag == "--ready-fd") return read_number(flag, value, 0, flags.ready_descriptor);
+  if (flag == "--listen")
+    return parse_host_port(value).map([&](const HostPort& address) { flags.listen = address; });
+  if (flag != "--config") return invalid(fmt::format("unknown flag {}: start a node with `kettle up`", flag));
+  flags.config = value;
+  return {};
+}
 
 Result<NodeFlags> parse_node_flags(std::span<char*> arguments) {
   NodeFlags flags;
@@ -66,6 +60,8 @@ Result<NodeFlags> parse_node_flags(std::span<char*> arguments) {
     const std::string_view flag = arguments[index];
     if (flag == "--join") {
       flags.join = true;
+    } else if (flag == "--forget-options") {
+      flags.forget = true;
     } else if (flag == "--while-needed") {
       flags.while_needed = true;
     } else if (auto read = read_flag(flag, ++index < arguments.size() ? arguments[index] : "", flags);
@@ -76,22 +72,49 @@ Result<NodeFlags> parse_node_flags(std::span<char*> arguments) {
   return flags;
 }
 
+std::vector<Override> overrides_in(const NodeFlags& flags) {
+  std::vector<Override> overrides;
+  if (flags.cpus) overrides.push_back({"--cpus", std::to_string(*flags.cpus), "execute.cpus"});
+  if (flags.memory_mib)
+    overrides.push_back({"--memory", std::to_string(*flags.memory_mib), "execute.memory"});
+  if (flags.listen) overrides.push_back({"--listen", to_string(*flags.listen), "listen"});
+  return overrides;
+}
+
+void apply_overrides(const NodeFlags& flags, NodeConfig& config) {
+  if (flags.cpus) config.execute.cpus = flags.cpus;
+  if (flags.memory_mib) config.execute.memory_mib = flags.memory_mib;
+  if (flags.listen) config.listen = flags.listen;
+}
+
+bool is_stream(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const std::string& name = path.native();
+  return name == "/dev/stdin" || name.starts_with("/dev/fd/") || name.starts_with("/proc/") ||
+         std::filesystem::is_other(path, ignored);
+}
+
 Result<NodeConfig> load_config(const NodeFlags& flags, const Home& home) {
   const std::filesystem::path path = flags.config.value_or(home.default_config());
   auto text = read_file(path, max_file_bytes);
   if (!text && (flags.config || text.error().system_code != ENOENT)) return fail(text.error());
   auto config = parse_node_config(text.value_or(""), path);
-  if (!config) return config;
-  if (flags.cpus) config->execute.cpus = flags.cpus;
-  if (flags.memory_mib) config->execute.memory_mib = flags.memory_mib;
-  if (flags.listen) config->listen = flags.listen;
+  if (config) apply_overrides(flags, *config);
   return config;
+}
+
+Roles roles_to_play(const NodeFlags& flags, const NodeConfig& config, std::optional<Roles> joined_as) {
+  const Roles by_default = flags.join || config.invitation_file
+                               ? Roles::execute
+                               : joined_as.value_or(Roles::manager | Roles::submit | Roles::execute);
+  const Roles roles = config.roles.value_or(by_default);
+  return config.execute.cpus == 0 ? roles & (Roles::manager | Roles::submit) : roles;
 }
 
 Result<NodePlan> plan_node(const NodeFlags& flags, const NodeConfig& config,
                            const std::optional<Membership>& membership) {
-  Roles roles = config.roles.value_or(default_roles(flags, config, membership));
-  if (config.execute.cpus == 0) roles = roles & (Roles::manager | Roles::submit);
+  const Roles roles =
+      roles_to_play(flags, config, membership ? std::optional(membership->roles) : std::nullopt);
   if (roles == Roles::none) return invalid("with no cores, a worker has no role left to play");
 
   if (has_any(roles, Roles::manager)) {

@@ -24,12 +24,33 @@ struct NodeFlags {
   std::optional<int> ready_descriptor;
   /// Stop when no `kettle run` holds the home's run lock.
   bool while_needed = false;
+  /// Leave out the flags that the home has kept.
+  bool forget = false;
 };
 
 Result<NodeFlags> parse_node_flags(std::span<char*> arguments);
 
+/// One that takes a value.
+Result<> read_flag(std::string_view flag, std::string_view value, NodeFlags& flags);
+
+/// A flag that takes the place of a setting.
+struct Override {
+  std::string name;
+  std::string value;
+  std::string setting;
+};
+
+std::vector<Override> overrides_in(const NodeFlags& flags);
+void apply_overrides(const NodeFlags& flags, NodeConfig& config);
+
+/// Whether it is a pipe, a device or a descriptor, which would not give the same text again.
+bool is_stream(const std::filesystem::path& path);
+
 /// The configuration file, with the flags laid over it.
 Result<NodeConfig> load_config(const NodeFlags& flags, const Home& home);
+
+/// `joined_as` has the roles of a node that has joined a pool.
+Roles roles_to_play(const NodeFlags& flags, const NodeConfig& config, std::optional<Roles> joined_as);
 
 struct NodePlan {
   Roles roles = Roles::none;

@@ -82,6 +82,13 @@ bool TransferLane::leave(Context& context, LeaveQueue leave) {
   return true;
 }
 
+void TransferLane::reconfigure(Context& context, TransferQueueSetup setup) {
+  if (setup.bytes_per_second != setup_.bytes_per_second) spent_until_ = context.now().steady;
+  setup_ = std::move(setup);
+  while (placed_.size() > setup_.max_transfers)
+    update(context, placed_.rbegin()->second, [](Transfer& transfer) { transfer.placed_at.reset(); });
+}
+
 void TransferLane::advance(Context& context) {
   give_places(context);
   give_turns(context);

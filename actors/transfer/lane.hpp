@@ -32,6 +32,8 @@ class TransferLane {
   void ask(Context& context, AskForTurns ask);
   /// Whether the sender was in this lane.
   bool leave(Context& context, LeaveQueue leave);
+  /// With fewer places, the latest to get one wait again.
+  void reconfigure(Context& context, TransferQueueSetup setup);
   /// Gives out the places and turns that are due.
   void advance(Context& context);
   /// Adds what holds back that job's transfer, or anyone's.

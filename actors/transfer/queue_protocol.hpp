@@ -6,6 +6,7 @@
 
 #include "actors/transfer/protocol.hpp"
 #include "messages/explanations.hpp"
+#include "messages/reconfiguration.hpp"
 
 namespace kettle {
 
@@ -35,6 +36,6 @@ struct LeaveQueue {
 };
 
 using TransferQueueProtocol =
-    Protocol<ActorKind::transfer_queue, FromThisNode<AskForTurns, LeaveQueue, ExplainTransfers>>;
+    Protocol<ActorKind::transfer_queue, FromThisNode<AskForTurns, LeaveQueue, ExplainTransfers, ReconfigureTransfers>>;
 
 }  // namespace kettle

@@ -90,6 +90,7 @@ Result<NodeFlags> node_flags(const Arguments& arguments) {
       flags.insert(flags.end(), {fmt::format("--{}", option.name), *value});
     }
   }
+  if (arguments.has(forget_option.name)) flags.emplace_back("--forget-options");
   return flags;
 }
 

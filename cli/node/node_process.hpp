@@ -25,6 +25,8 @@ inline constexpr Option listen_option{"listen", 0, "HOST:PORT",
                                       "Take connections from other nodes here. Port 0 is any that is free."};
 inline constexpr Option foreground_option{"foreground", 0, "",
                                           "Stay in the foreground, and log to standard error."};
+inline constexpr Option forget_option{"forget-options", 0, "",
+                                      "Leave out the options that the last start had."};
 
 /// Those of the options above that were given, as the node takes them.
 Result<NodeFlags> node_flags(const Arguments& arguments);

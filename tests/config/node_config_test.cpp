@@ -27,6 +27,8 @@ lease = "2m"
 max_transfers = 5
 transfer_bandwidth = "10M"
 spool = "spool"
+keep_history = "Forever"
+max_machines_lost = 0
 
 [execute]
 cpus = 4
@@ -195,6 +197,8 @@ void expect_every_setting(const NodeConfig& config) {
   EXPECT_EQ(config.execute.container_runtime, "");
   EXPECT_EQ(config.execute.plugins,
             (decltype(config.execute.plugins){{"s3", "/etc/kettle/s3-plugin"}, {"osdf+https", "/bin/osdf"}}));
+  EXPECT_EQ(config.submit.keep_history, std::nullopt);
+  EXPECT_EQ(config.submit.max_machines_lost, 0U);
   EXPECT_EQ(config.execute.cpus, 4);
   EXPECT_EQ(config.execute.memory_mib, 1536);
   EXPECT_EQ(config.execute.disk_kib, 512 * 1024);
@@ -236,6 +240,18 @@ TEST(NodeConfig, AnEmptyFileLeavesEverythingToItsDefault) {
     EXPECT_FALSE(config.roles || config.listen || config.execute.cpus);
     EXPECT_EQ(config.submit.lease, SubmitConfig{}.lease);
   }
+}
+
+TEST(NodeConfig, WhatWasWrittenIsKeptByNameHoweverItWasLaidOut) {
+  const auto written = parsed(every_setting).written;
+  EXPECT_EQ(written.at("name").line, 2U);
+  EXPECT_EQ(written.at("execute.continue").value, R"("KeyboardIdle > 300")");
+  EXPECT_EQ(written.at("execute.start").value, R"("  KeyboardIdle >\n  15")");
+  EXPECT_EQ(written.at("execute.attributes.IsRoomy").value, R"({ expr = "Memory > 1024" })");
+  EXPECT_EQ(written.at("fair_share.concurrency_limits.db.read").value, "2.5");
+  EXPECT_EQ(written.at("fair_share.group[physics].quota").value, "100");
+  EXPECT_EQ(written.at("fair_share.group[physics.hep].quota_fraction").value, "0.5");
+  EXPECT_EQ(written.at("fair_share.ceiling[1].cores").value, "400");
 }
 
 TEST(NodeConfig, ZeroOrFalseTurnsTheInputCacheOff) {
@@ -360,6 +376,10 @@ TEST(NodeConfig, AMistakeGetsItsLineAndCause) {
       {"submit.lease = 00:30:00", 1, "not a date or time"},
       {"[execute]\ncpus = 'four'", 2,
        "execute.cpus: expected a whole number from 0 to 1000000 without quotes, not the string"},
+      {"submit.keep_history = 90", 1, "with its unit"},
+      {"submit.keep_history = '90'", 1, "with its unit"},
+      {"submit.keep_history = '0d'", 1, "forever"},
+      {"submit.keep_history = false", 1, "forever"},
       {"[execute]\ncpus = -1", 2, "not -1"},
       {"[execute]\ncpus = 4.0", 2, "not 4.0"},
       {"[execute]\nmemory = '1,5G'", 2, "\"1,5G\" is not a size"},

@@ -1,0 +1,137 @@
+#include "actors/node/reloader.hpp"
+
+#include <fmt/core.h>
+
+#include "config/node_config_document.hpp"
+#include "config/submit/words.hpp"
+#include "runtime/log.hpp"
+
+namespace kettle {
+namespace {
+
+template <class Map>
+std::optional<typename Map::mapped_type> entry_in(const Map& map, const std::string& name) {
+  const auto found = map.find(name);
+  return found == map.end() ? std::nullopt : std::optional(found->second);
+}
+
+/// The settings that differ, of those that a node takes up only as it starts.
+std::vector<std::string> fixed_differences(const NodeConfig& before, const NodeConfig& after) {
+  const ExecuteConfig& was = before.execute;
+  const ExecuteConfig& is = after.execute;
+  const std::initializer_list<std::pair<const char*, bool>> settings = {
+      {"name", before.name == after.name},
+      {"listen", before.listen == after.listen},
+      {"public_address", before.public_address == after.public_address},
+      // A node that has joined needs none.
+      {"invitation_file", !after.invitation_file || before.invitation_file == after.invitation_file},
+      {"file_system_domain", before.file_system_domain == after.file_system_domain},
+      {"submit.spool", before.submit.spool == after.submit.spool},
+      {"execute.scratch", was.scratch == is.scratch},
+      {"execute.first_slot_uid", was.first_slot_uid == is.first_slot_uid},
+      {"execute.cgroup", was.confinement.use_cgroup == is.confinement.use_cgroup},
+      {"execute.cpu_limit", was.confinement.cpu_limit.value == is.confinement.cpu_limit.value},
+      {"execute.nvidia_smi", was.nvidia_smi == is.nvidia_smi},
+      {"execute.resources.GPUs", entry_in(was.resources, "GPUs") == entry_in(is.resources, "GPUs")},
+      {"log.max_size", before.log.max_bytes == after.log.max_bytes},
+      {"log.rotated_files", before.log.rotated_files == after.log.rotated_files}};
+  std::vector<std::string> names;
+  for (const auto& [name, is_same] : settings) {
+    if (!is_same) names.emplace_back(name);
+  }
+  return names;
+}
+
+std::vector<ChangedSetting> changes_between(const NodeConfig& before, const NodeConfig& after) {
+  std::map<std::string, ChangedSetting> all;
+  for (const auto& [name, setting] : before.written) all[name].before = setting.value;
+  for (const auto& [name, setting] : after.written) all[name].after = setting.value;
+  std::vector<ChangedSetting> changes;
+  for (auto& [name, change] : all) {
+    change.name = name;
+    if (change.before != change.after) changes.push_back(std::move(change));
+  }
+  return changes;
+}
+
+}  // namespace
+
+Result<ConfigReloaded> Reloader::reload(Context& context, const NodeName& name) {
+  auto config = read();
+  if (!config) return fail(config.error());
+  if (auto checked = check_needs_no_restart(*config); !checked) return fail(checked.error());
+  std::optional<MachineSetup> machine;
+  if (worker_) {
+    auto setup = machine_setup(config->execute, *worker_);
+    if (!setup) return fail(setup.error());
+    setup->policy.machine = name;
+    machine = std::move(*setup);
+  }
+
+  hand_out(context, *config, std::move(machine));
+  ConfigReloaded reloaded{path(), changes_between(config_, *config)};
+  for (ChangedSetting& change : reloaded.changes) change.note = reason_for_no_effect(change.name);
+  config_ = std::move(*config);
+  return reloaded;
+}
+
+Result<NodeConfig> Reloader::read() const {
+  if (is_stream(path())) {
+    return fail(ErrorCode::invalid_input,
+                fmt::format("{} is not a file that can be read again", path().native()));
+  }
+  return load_config(flags_, home_);
+}
+
+Result<> Reloader::check_needs_no_restart(const NodeConfig& config) const {
+  std::vector<std::string> names = fixed_differences(config_, config);
+  const auto membership = has_any(roles_, Roles::manager) ? std::nullopt : std::optional(roles_);
+  if (roles_to_play(flags_, config, membership) != roles_) {
+    const bool by_cores = (config.execute.cpus == 0) != (config_.execute.cpus == 0);
+    names.insert(names.begin(), by_cores ? "execute.cpus to or from 0" : "roles");
+  }
+  const std::int64_t uids = worker_ ? worker_->slot_uids : 0;
+  if (uids > 0 && std::min(config.execute.cpus.value_or(0), WorkerSurvey::most_slot_uids) > uids)
+    names.push_back(fmt::format("execute.cpus past the {} that have accounts set aside", uids));
+  if (names.empty()) return {};
+  std::string list;
+  for (const std::string& name : names) submit::append_piece(list, ", ", name);
+  const std::string cause = fmt::format(
+      "it takes a restart (`kettle down && kettle up`) to change {}, so nothing was applied", list);
+  const auto written = entry_in(config.written, names.front().substr(0, names.front().find(' ')));
+  return fail(written ? error_at(path(), written->line, cause)
+                      : Error{ErrorCode::invalid_input, path().native() + ": " + cause});
+}
+
+std::string Reloader::reason_for_no_effect(std::string_view setting) const {
+  for (const auto& [table, role] :
+       {std::pair{"fair_share.", Roles::manager}, {"submit.", Roles::submit}, {"execute.", Roles::execute}}) {
+    if (setting.starts_with(table) && !has_any(roles_, role) && !(setting == "execute.cpus" && flags_.cpus))
+      return fmt::format("this node does not have the {} role", to_string(role));
+  }
+  for (const Override& flag : overrides_in(flags_)) {
+    if (flag.setting == setting) return fmt::format("the node was started with {} {}", flag.name, flag.value);
+  }
+  return "";
+}
+
+/// Every actor is told, changed or not, since the lines that `kettle why` cites may have moved.
+void Reloader::hand_out(Context& context, const NodeConfig& config,
+                        std::optional<MachineSetup> machine) const {
+  log::set_level(config.log.level);
+  context.send(Proxy<StoreProtocol>{}, ReconfigureStore{config.submit.keep_history});
+  context.send(Proxy<NegotiatorProtocol>{},
+               ReconfigureNegotiator{std::make_shared<const FairShareConfig>(config.fair_share)});
+  context.send(Proxy<SchedulerProtocol>{},
+               ReconfigureScheduler{config.submit.lease, config.submit.max_machines_lost});
+  context.send(
+      Proxy<TransferQueueProtocol>{},
+      ReconfigureTransfers{std::make_shared<const TransferQueueSetup>(transfer_queue_setup(config.submit))});
+  if (!machine) return;
+  context.send(Proxy<InputCacheProtocol>{},
+               ReconfigureCache{input_cache_bytes(config.execute, worker_.value())});
+  context.send(Proxy<MachineProtocol>{},
+               ReconfigureMachine{std::make_shared<const MachineSetup>(std::move(*machine))});
+}
+
+}  // namespace kettle

@@ -1,0 +1,63 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/framework/verb.hpp"
+#include "messages/node.hpp"
+#include "messages/text.hpp"
+#include "runtime/client/client.hpp"
+
+namespace kettle::cli {
+namespace {
+
+std::string as_json(const ConfigReloaded& reloaded) {
+  using Json = nlohmann::ordered_json;
+  const auto or_null = [](const std::optional<std::string>& text) { return text ? Json(*text) : Json(); };
+  Json changes = Json::array();
+  for (const ChangedSetting& change : reloaded.changes) {
+    changes.push_back({{"setting", change.name},
+                       {"before", or_null(change.before)},
+                       {"after", or_null(change.after)},
+                       {"no_effect_since", change.note.empty() ? Json() : Json(change.note)}});
+  }
+  return Json{{"file", reloaded.file}, {"changes", std::move(changes)}}.dump(2, ' ', true,
+                                                                             Json::error_handler_t::replace) +
+         '\n';
+}
+
+std::string as_text(const ConfigReloaded& reloaded) {
+  std::string text = fmt::format("Reloaded {}{}\n", printable(reloaded.file),
+                                 reloaded.changes.empty() ? ". No setting has changed." : ":");
+  for (const ChangedSetting& change : reloaded.changes) text += "  " + printable(to_string(change)) + '\n';
+  return text;
+}
+
+Result<int> run(const Arguments& arguments, Console& console) {
+  auto client = Client::connect(Home::for_finding());
+  if (!client) return fail(client.error());
+  const auto reloaded = client->call(ReloadConfig{});
+  if (!reloaded) return fail(reloaded.error());
+  console.print(arguments.has("json") ? as_json(*reloaded) : as_text(*reloaded));
+  return exit_success;
+}
+
+}  // namespace
+
+Verb reload_verb() {
+  return {
+      .name = "reload",
+      .summary = "Apply the node's configuration file again, without stopping jobs.",
+      .usage = "[OPTIONS]",
+      .description =
+          "It lists the settings that have changed. If the file has a mistake, or changes something that "
+          "needs a "
+          "restart, such as `roles` or `listen`, it says which line, and nothing is applied. Options that "
+          "the node "
+          "was started with still override the file.\n\n"
+          "It is for root or the node's own user. SIGHUP does the same, and answers in the node's log.",
+      .options = {{"json", 0, "", "Print the changes as JSON."}},
+      .run = run,
+  };
+}
+
+}  // namespace kettle::cli
