@@ -15,6 +15,8 @@ namespace limit_kind {
 inline constexpr std::string_view no_machine = "no_machine";
 /// Machines would take it, but are full of its owner's own jobs, or of ones that have as much right to them.
 inline constexpr std::string_view busy = "busy";
+/// A machine takes no jobs for now, because job after job has failed there.
+inline constexpr std::string_view set_aside = "set_aside";
 inline constexpr std::string_view share = "share";
 inline constexpr std::string_view quota = "quota";
 inline constexpr std::string_view ceiling = "ceiling";
@@ -32,6 +34,8 @@ inline constexpr std::string_view transfer_bandwidth = "transfer_bandwidth";
 inline constexpr std::string_view lease = "lease";
 /// The submit host cannot reach the manager.
 inline constexpr std::string_view no_manager = "no_manager";
+/// The submit host is going down, and starts no more jobs.
+inline constexpr std::string_view going_down = "going_down";
 /// It is in a slot's line, behind a job that is expected to end at once.
 inline constexpr std::string_view starting = "starting";
 }  // namespace limit_kind

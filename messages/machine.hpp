@@ -9,7 +9,10 @@
 #include "messages/conditions.hpp"
 #include "messages/draining.hpp"
 #include "messages/handshake.hpp"
+#include "messages/held_claims.hpp"
 #include "messages/link_events.hpp"
+#include "messages/reconfiguration.hpp"
+#include "messages/stopping.hpp"
 
 namespace kettle {
 
@@ -19,7 +22,8 @@ struct MachineListed {
 };
 
 /// From the negotiator: connect to this scheduler, and send it `AttachMachine`.
-/// It is ignored while the machine is connected to it, or is still ending the jobs of an earlier connection.
+/// It is ignored while the machine is connected to it, or has yet to hear what its slots keep from the last
+/// time.
 struct Introduction {
   NodeName scheduler;
   /// Empty if the scheduler is on the manager's node.
@@ -68,11 +72,37 @@ struct LeaseRenewed {
 struct SlotActivity {
   ClaimId claim;
   Occupation occupation;
+  /// Whether a job has just run to its own end, which shows that the machine works.
+  bool job_worked = false;
+};
+
+struct MachineFault {
+  /// It is its owner's if a job could have brought it about, or if other kinds of job would not meet it.
+  enum class Scope : std::uint8_t { owner, everyone } scope = Scope::owner;
+  std::string error;
+};
+
+/// From a slot whose attempt has failed through no fault of the job's, as far as it can tell.
+struct SlotFailed {
+  ClaimId claim;
+  MachineFault fault;
 };
 
 /// From a slot, or the machine itself: the rule gave an error, which is to be logged once.
 struct RuleFailed {
   PolicyRule rule = PolicyRule::start;
+};
+
+/// From a slot, in answer to `DetachSlot`.
+struct SlotDetached {
+  ClaimId claim;
+  std::vector<HeldAttempt> attempts;
+  Duration lease{};
+};
+
+/// From a detached slot, once what it keeps is no longer worth waiting for.
+struct SlotForsaken {
+  ClaimId claim;
 };
 
 /// From a slot, last of all: none of its processes is left.
@@ -85,6 +115,7 @@ using MachineProtocol =
              From<Roles::manager, MachineListed, Introduction, PreemptClaim>,
              From<Roles::manager | Roles::admin, Drain>,
              From<Roles::submit, RequestClaim, ReleaseClaim, LeaseRenewed>, From<Roles::job, Chirp>,
-             FromThisNode<SlotActivity, RuleFailed, SlotClosed, ManagerReached, LinkClosed, StopRole>>;
+             FromThisNode<SlotActivity, SlotFailed, RuleFailed, SlotDetached, SlotForsaken, SlotClosed,
+                          ManagerReached, LinkClosed, ReconfigureMachine, FinishJobs, StopRole, KillJobs>>;
 
 }  // namespace kettle

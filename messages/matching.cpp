@@ -65,12 +65,9 @@ Resources& add(Resources& total, const Resources& other, std::int64_t sign) {
 }
 
 bool has_the_gpus_required(const Ad& job, const Ad& slot, const Resources& asked,
-                           classad::Environment environment) {
+                           const classad::Environment& environment) {
   if (job.find("RequireGPUs"_attr) == nullptr || !asked.others.contains("GPUs")) return true;
-  static const classad::Expr count =
-      classad::parse("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs)").value();
-  environment.target = &slot;
-  return classad::evaluate(count, job, environment).as_integer() >= asked.others.at("GPUs");
+  return gpus_that_suit(job, slot, environment) >= asked.others.at("GPUs");
 }
 
 bool requirements_hold(const Ad& my, const Ad& target, classad::Environment environment) {
@@ -130,6 +127,13 @@ std::optional<Resources> request_of(const Ad& job, const Ad& slot, classad::Envi
 
 bool accept_each_other(const Ad& job, const Ad& slot, classad::Environment environment) {
   return requirements_hold(job, slot, environment) && requirements_hold(slot, job, environment);
+}
+
+std::int64_t gpus_that_suit(const Ad& job, const Ad& slot, classad::Environment environment) {
+  static const classad::Expr count =
+      classad::parse("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs)").value();
+  environment.target = &slot;
+  return classad::evaluate(count, job, environment).as_integer().value_or(0);
 }
 
 std::optional<Resources> fit(const Ad& job, const Ad& slot, const classad::Environment& environment) {

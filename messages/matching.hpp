@@ -36,6 +36,10 @@ std::optional<Resources> request_of(const classad::Ad& job, const classad::Ad& s
 /// Whether each side's `Requirements` is true of the other.
 bool accept_each_other(const classad::Ad& job, const classad::Ad& slot, classad::Environment environment);
 
+/// How many of the slot's `AvailableGPUs` meet the job's `RequireGPUs`.
+std::int64_t gpus_that_suit(const classad::Ad& job, const classad::Ad& slot,
+                            classad::Environment environment);
+
 /// The share of a partitionable slot that the job would get, if both sides agree and there is room.
 std::optional<Resources> fit(const classad::Ad& job, const classad::Ad& slot,
                              const classad::Environment& environment);

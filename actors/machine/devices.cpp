@@ -18,11 +18,9 @@ classad::Value list_of(const std::vector<Ad>& gpus, const std::vector<std::size_
 }
 
 bool suits(const Ad& job, const std::vector<Ad>& gpus, std::size_t index) {
-  static const classad::Expr count =
-      classad::parse("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs)").value();
   Ad only_that_one;
   only_that_one.set("AvailableGPUs"_attr, list_of(gpus, {index}));
-  return classad::evaluate(count, job, {.target = &only_that_one}).is_true();
+  return gpus_that_suit(job, only_that_one, {}) > 0;
 }
 
 std::vector<std::size_t> free_among(const std::vector<bool>& taken) {

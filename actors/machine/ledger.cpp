@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "actors/machine/attributes.hpp"
 
 namespace kettle {
@@ -38,25 +40,46 @@ Ad without_parent(Ad ad) {
 
 Ledger::Ledger(const NodeName& machine, const Resources& total, Ad description, DeviceSetup devices,
                UnixSeconds now)
-    : machine_(machine), total_cpus_(total.cpus), devices_(std::move(devices)) {
-  description.set("MyType"_attr, "Machine");
-  description.set("Machine"_attr, machine.value);
-  description.set("SlotID"_attr, 1);
-  description.set("TotalCpus"_attr, static_cast<double>(total.cpus));
-  description.set("TotalMemory"_attr, total.memory_mib);
-  description.set("TotalDisk"_attr, total.disk_kib);
-  description.set("HasFileTransfer"_attr, true);
-  description.set("DaemonStartTime"_attr, now);
-  common_ = std::make_shared<const Ad>(std::move(description));
-
-  unclaimed_ = Ad(common_);
+    : machine_(machine), started_at_(now), devices_(std::move(devices)) {
   unclaimed_.set("Name"_attr, "slot1@" + machine.value);
   unclaimed_.set("SlotType"_attr, "Partitionable");
   unclaimed_.set("PartitionableSlot"_attr, true);
   unclaimed_.set("CurrentRank"_attr, 0.0);
   update_state(now);
-  set_slot_size(unclaimed_, total);
-  set_left(total);
+  revise(total, std::move(description));
+}
+
+void Ledger::revise(const Resources& total, Ad description) {
+  description.set("MyType"_attr, "Machine");
+  description.set("Machine"_attr, machine_.value);
+  description.set("SlotID"_attr, 1);
+  description.set("TotalCpus"_attr, static_cast<double>(total.cpus));
+  description.set("TotalMemory"_attr, total.memory_mib);
+  description.set("TotalDisk"_attr, total.disk_kib);
+  description.set("HasFileTransfer"_attr, true);
+  description.set("DaemonStartTime"_attr, started_at_);
+  set_common(std::move(description));
+
+  for (const auto& [name, amount] : std::exchange(total_, total).others) {
+    unclaimed_.erase(classad::Name(name));
+    unclaimed_.erase(classad::Name("TotalSlot" + name));
+  }
+  set_slot_size(unclaimed_, total_);
+  show_what_is_left();
+}
+
+void Ledger::add_to_all(const Ad& attributes) {
+  Ad common = *common_;
+  common.update(attributes);
+  set_common(std::move(common));
+}
+
+void Ledger::set_common(Ad common) {
+  common_ = std::make_shared<const Ad>(std::move(common));
+  unclaimed_.set_parent(common_);
+  for (auto& [claim, entry] : claims_) entry.ad.set_parent(common_);
+  update_requirements();
+  offer_changed_ = owes_everything_ = true;
 }
 
 Ledger::Entry& Ledger::carve(ClaimTerms terms, const Ad& job, UnixSeconds now) {
@@ -77,7 +100,8 @@ Ledger::Entry& Ledger::carve(ClaimTerms terms, const Ad& job, UnixSeconds now) {
 
   const ClaimId claim = terms.claim;
   Entry& entry = claims_[claim] = {std::move(terms), number, std::move(ad), occupation};
-  set_left(Resources(left_) -= entry.terms.share);
+  claimed_ += entry.terms.share;
+  show_what_is_left();
   changed_.insert(claim);
   answered_.push_back(claim);
   return entry;
@@ -88,7 +112,8 @@ void Ledger::free(ClaimId claim, UnixSeconds now) {
   if (!freed) return;
   numbers_.erase(freed.mapped().number);
   devices_.give_back(claim);
-  set_left(Resources(left_) += freed.mapped().terms.share);
+  claimed_ -= freed.mapped().terms.share;
+  show_what_is_left();
   changed_.erase(claim);
   freed_.push_back(claim);
   if (is_closed()) update_state(now);
@@ -99,18 +124,16 @@ void Ledger::set_activity(ClaimId claim, const Occupation& occupation) {
   changed_.insert(claim);
 }
 
-void Ledger::close(std::string reason, UnixSeconds now) {
-  unclaimed_.set("Requirements"_attr, false);
-  set_drain_reason(std::move(reason), now);
-}
+void Ledger::close(std::string reason, UnixSeconds now) { set_drain_reason(std::move(reason), now); }
 
 void Ledger::reopen(UnixSeconds now) {
-  unclaimed_.erase("Requirements"_attr);
+  owes_everything_ |= !set_aside_.empty();
   set_drain_reason(std::nullopt, now);
 }
 
 void Ledger::set_drain_reason(std::optional<std::string> reason, UnixSeconds now) {
   drain_reason_ = std::move(reason);
+  update_requirements();
   describe_draining(unclaimed_, drain_reason_);
   for (auto& [claim, entry] : claims_) {
     describe_draining(entry.ad, drain_reason_);
@@ -119,10 +142,31 @@ void Ledger::set_drain_reason(std::optional<std::string> reason, UnixSeconds now
   update_state(now);
 }
 
-void Ledger::add_to_all(const Ad& attributes) {
-  Ad common = *common_;
-  common.update(attributes);
-  unclaimed_.set_parent(common_ = std::make_shared<const Ad>(std::move(common)));
+void Ledger::set_aside(std::vector<SetAside> all, UnixSeconds now) {
+  const auto names_a_user = [](const SetAside& one) { return !one.user.empty(); };
+  const bool did_read_owner = !takes_no_job() && std::ranges::any_of(set_aside_, names_a_user);
+  set_aside_ = std::move(all);
+  owes_everything_ |= !did_read_owner && std::ranges::any_of(set_aside_, names_a_user);
+  describe_set_aside(unclaimed_, set_aside_);
+  update_requirements();
+  update_state(now);
+}
+
+bool Ledger::takes_no_job() const {
+  return is_closed() || std::ranges::any_of(set_aside_, [](const SetAside& one) { return one.user.empty(); });
+}
+
+void Ledger::update_requirements() {
+  unclaimed_.erase("SetAsideFor"_attr);
+  if (takes_no_job()) return unclaimed_.set("Requirements"_attr, false);
+  const classad::Expr* usual = common_->find("Requirements"_attr);
+  if (set_aside_.empty() || usual == nullptr) return unclaimed_.erase("Requirements"_attr);
+  std::vector<classad::Expr> users;
+  users.reserve(set_aside_.size());
+  for (const SetAside& one : set_aside_) users.emplace_back(classad::Value(one.user));
+  const std::string text = to_text(*usual) + " && !identicalMember(TARGET.Owner, MY.SetAsideFor)";
+  unclaimed_.set("SetAsideFor"_attr, classad::Value::list(std::move(users)));
+  unclaimed_.set("Requirements"_attr, classad::parse(text).value());
 }
 
 bool Ledger::set_kept_by_owner(bool is_kept, UnixSeconds now) {
@@ -139,7 +183,7 @@ void Ledger::update_state(UnixSeconds now) {
     return true;
   };
   const char* open_state = kept_by_owner_ ? "Owner" : "Unclaimed";
-  if (enter("State"_attr, is_closed() ? "Drained" : open_state))
+  if (enter("State"_attr, takes_no_job() ? "Drained" : open_state))
     unclaimed_.set("EnteredCurrentState"_attr, now);
   enter("Activity"_attr, is_closed() && !claims_.empty() ? "Retiring" : "Idle");
   offer_changed_ = true;
@@ -159,7 +203,7 @@ AdvertiseMachine Ledger::take_advertisement(bool everything, UnixSeconds now) {
                           .freed = std::exchange(freed_, {}),
                           .answered = std::exchange(answered_, {})};
   offer_changed_ = false;
-  if (everything) {
+  if (std::exchange(owes_everything_, false) || everything) {
     update.common = *common_;
     for (const auto& [claim, entry] : claims_) changed_.insert(claim);
   }
@@ -171,9 +215,13 @@ AdvertiseMachine Ledger::take_advertisement(bool everything, UnixSeconds now) {
   return update;
 }
 
-void Ledger::set_left(const Resources& left) {
-  left_ = left;
-  set_resources(unclaimed_, left_);
+void Ledger::show_what_is_left() {
+  Resources left = total_;
+  left -= claimed_;
+  for (std::int64_t* amount : {&left.cpus, &left.memory_mib, &left.disk_kib})
+    *amount = std::max<std::int64_t>(*amount, 0);
+  std::erase_if(left.others, [](const auto& other) { return other.second < 0; });
+  set_resources(unclaimed_, left);
   devices_.describe_free(unclaimed_);
   unclaimed_.set("NumDynamicSlots"_attr, claims_.size());
 }

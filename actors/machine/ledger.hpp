@@ -7,6 +7,7 @@
 
 #include "actors/machine/devices.hpp"
 #include "messages/collector.hpp"
+#include "messages/set_aside.hpp"
 #include "messages/slot.hpp"
 
 namespace kettle {
@@ -29,9 +30,13 @@ class Ledger {
 
   /// The partitionable slot.
   [[nodiscard]] const classad::Ad& unclaimed() const { return unclaimed_; }
+  /// What every slot says.
+  [[nodiscard]] const std::shared_ptr<const classad::Ad>& common() const { return common_; }
   [[nodiscard]] const std::map<ClaimId, Entry>& claims() const { return claims_; }
-  [[nodiscard]] std::int64_t free_cpus() const { return left_.cpus; }
-  [[nodiscard]] std::int64_t claimed_cpus() const { return total_cpus_ - left_.cpus; }
+  [[nodiscard]] std::int64_t free_cpus() const {
+    return std::max<std::int64_t>(total_.cpus - claimed_.cpus, 0);
+  }
+  [[nodiscard]] std::int64_t claimed_cpus() const { return claimed_.cpus; }
   [[nodiscard]] bool is_closed() const { return drain_reason_.has_value(); }
 
   /// The share must fit.
@@ -42,7 +47,10 @@ class Ledger {
   /// A closed machine matches nothing.
   void close(std::string reason, UnixSeconds now);
   void reopen(UnixSeconds now);
-  /// Adds to what every slot says. It must come before the first claim and the first advertisement.
+  void set_aside(std::vector<SetAside> all, UnixSeconds now);
+  /// Claims keep their shares. While those come to more than the new total, nothing is left.
+  void revise(const Resources& total, classad::Ad description);
+  /// Adds to what every slot says.
   void add_to_all(const classad::Ad& attributes);
   /// Whether its policy would refuse any job just now. Returns whether that is news.
   bool set_kept_by_owner(bool is_kept, UnixSeconds now);
@@ -56,15 +64,19 @@ class Ledger {
   AdvertiseMachine take_advertisement(bool everything, UnixSeconds now);
 
  private:
-  void set_left(const Resources& left);
+  void set_common(classad::Ad common);
+  void show_what_is_left();
+  void update_requirements();
+  [[nodiscard]] bool takes_no_job() const;
   void set_drain_reason(std::optional<std::string> reason, UnixSeconds now);
   void update_state(UnixSeconds now);
 
   NodeName machine_;
   std::shared_ptr<const classad::Ad> common_;
   classad::Ad unclaimed_;
-  std::int64_t total_cpus_;
-  Resources left_;
+  UnixSeconds started_at_;
+  Resources total_;
+  Resources claimed_;
   Devices devices_;
   std::map<ClaimId, Entry> claims_;
   std::set<std::uint32_t> numbers_;
@@ -72,8 +84,11 @@ class Ledger {
   std::vector<ClaimId> freed_;
   std::vector<ClaimId> answered_;
   std::optional<std::string> drain_reason_;
+  std::vector<SetAside> set_aside_;
   bool kept_by_owner_ = false;
   bool offer_changed_ = false;
+  /// The manager reads the totals, and what the ads want to know of jobs, only from a whole advertisement.
+  bool owes_everything_ = false;
 };
 
 }  // namespace kettle

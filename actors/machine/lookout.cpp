@@ -37,9 +37,9 @@ Ad closing_clause() {
 }  // namespace
 
 Lookout::Lookout(const MachinePolicy& policy, Ledger& ledger, const Readings& readings, UnixSeconds now)
-    : policy_(policy),
+    : policy_(&policy),
       rules_(policy),
-      hours_(policy, ledger.unclaimed(), now),
+      hours_(policy, when_empty(ledger.unclaimed()), now),
       readings_(readings),
       opening_(hours_.at(now)) {
   if (hours_.follow_the_clock()) ledger.add_to_all(closing_clause());
@@ -96,7 +96,7 @@ void Lookout::wake(Context& context, Ledger& ledger) {
   }
   if (now >= next_look(ledger)) {
     look(context, ledger);
-  } else if (ledger.has_news() && !is_constant(policy_.start) && judge_offer(context, ledger)) {
+  } else if (ledger.has_news() && !is_constant(policy_->start) && judge_offer(context, ledger)) {
     ledger.show(conditions(ledger), context.now().wall);
   }
   context.wake_at(std::min(next_reading(ledger), next_look(ledger)));
@@ -127,7 +127,7 @@ bool Lookout::judge_offer(Context& context, Ledger& ledger) {
   const bool is_kept = std::ranges::any_of(owners_clauses_, [&](const classad::Expr& clause) {
     return !classad::evaluate(clause, slot, {.now = now}).is_true();
   });
-  const classad::Value verdict = classad::evaluate(policy_.start.value, slot, {.now = now});
+  const classad::Value verdict = classad::evaluate(policy_->start.value, slot, {.now = now});
   const bool has_changed = std::exchange(verdict_, verdict) != verdict;
   if (!verdict.as_boolean()) rules_.check(context, PolicyRule::start, slot, nullptr);
   return ledger.set_kept_by_owner(is_kept, now) || has_changed;
@@ -140,7 +140,7 @@ Instant Lookout::next_reading(const Ledger& ledger) const {
 }
 
 Instant Lookout::next_look(const Ledger& ledger) const {
-  const bool has_jobs_to_watch = !ledger.claims().empty() && watches_jobs(policy_);
+  const bool has_jobs_to_watch = !ledger.claims().empty() && watches_jobs(*policy_);
   return std::min(next_minute_, looked_at_ + (has_jobs_to_watch ? policy_interval : refresh_interval));
 }
 

@@ -30,7 +30,7 @@ class Lookout {
   [[nodiscard]] Instant next_reading(const Ledger& ledger) const;
   [[nodiscard]] Instant next_look(const Ledger& ledger) const;
 
-  const MachinePolicy& policy_;
+  const MachinePolicy* policy_;
   RuleReader rules_;
   OpeningHours hours_;
   /// Those of `start` that read nothing of the job.

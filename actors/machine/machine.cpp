@@ -3,7 +3,6 @@
 #include "actors/machine/attributes.hpp"
 #include "messages/node.hpp"
 #include "messages/scheduler.hpp"
-#include "messages/text.hpp"
 #include "runtime/log.hpp"
 
 namespace kettle {
@@ -11,17 +10,9 @@ namespace {
 
 /// Which job a slot runs matters only to people, so short jobs are not each reported.
 constexpr Duration activity_interval = std::chrono::milliseconds(200);
-constexpr int renewals_per_lease = 4;
-constexpr std::size_t longest_drain_reason = 4096;
 
-std::optional<Error> objection_to(const Drain& drain) {
-  if (drain.manner > DrainManner::fast)
-    return Error{ErrorCode::unsupported, "this version of Kettle cannot drain in that manner"};
-  if (drain.reason.size() > longest_drain_reason)
-    return Error{ErrorCode::invalid_input,
-                 fmt::format("a reason may have at most {} bytes", longest_drain_reason)};
-  return std::nullopt;
-}
+/// Often enough that a job which is cut off still has nearly the whole of a long lease.
+Duration renewal_interval(Duration lease) { return std::min<Duration>(lease / 4, std::chrono::seconds(30)); }
 
 }  // namespace
 
@@ -34,6 +25,7 @@ Machine::Machine(MachineSetup setup)
 
 void Machine::handle(Context& context, ManagerReached manager) {
   manager_ = manager.link;
+  strays_.seek(context, manager.link);
   context.send(Proxy<CollectorProtocol>{manager.link}, ledger_.take_advertisement(true, context.now().wall));
 }
 
@@ -42,19 +34,19 @@ void Machine::handle(Context& context, MachineListed /*listed*/) {
 }
 
 void Machine::handle(Context& context, const Introduction& introduction) {
-  // Attaching vouches that none of that scheduler's jobs is still running here.
-  if (slots_of(introduction.scheduler).empty()) sessions_.open(context, introduction);
+  sessions_.open(context, introduction, strays_);
+  if (finishing_) report_unfinished(context);
 }
 
 void Machine::handle(Context& context, const LinkOpened& opened) { sessions_.link_opened(context, opened); }
 
 void Machine::handle(Context& context, const DialFailed& failure) {
-  close_slots_of(context, sessions_.dial_failed(context, failure));
+  lose(context, sessions_.dial_failed(context, failure));
 }
 
 void Machine::handle(Context& context, LinkClosed closed) {
   if (manager_ == closed.link) manager_.reset();
-  close_slots_of(context, sessions_.link_closed(context, closed.link));
+  lose(context, sessions_.link_closed(context, closed.link));
 }
 
 void Machine::handle(Context& context, const RequestClaim& request) {
@@ -65,31 +57,36 @@ void Machine::handle(Context& context, const RequestClaim& request) {
 
   const UnixSeconds now = context.now().wall;
   classad::Ad offered = lookout_.offer(ledger_, now);
-  const auto share = fit(request.class_ad, offered, {.now = now});
+  const auto share =
+      health_.turns_away(request.owner) ? std::nullopt : fit(request.class_ad, offered, {.now = now});
   if (!share) {
     rules_.check(context, PolicyRule::start, offered, &request.class_ad);
     // The match may have been made with an ad that is out of date.
     ledger_.show(lookout_.conditions(ledger_), now);
     ledger_.refuse(request.claim);
-    return context.send(scheduler, ClaimRefused{request.claim, reason_to_refuse()});
+    return context.send(scheduler, ClaimRefused{request.claim, reason_to_refuse(request.owner)});
   }
-  session->lease = std::chrono::milliseconds(request.lease_ms);
-  if (!session->renew_at) session->renew_at = context.now().steady + session->lease / renewals_per_lease;
+  const Duration lease = std::chrono::milliseconds(request.lease_ms);
+  session->lease = std::min(session->lease.value_or(lease), lease);
+  session->renew_at =
+      std::min(session->renew_at.value_or(Instant::max()), context.now().steady + renewal_interval(lease));
 
   const double rank = rules_.number(context, PolicyRule::rank, offered, &request.class_ad);
   Ledger::Entry& entry = ledger_.carve(
       {request.claim, session->scheduler, request.job_class, request.owner, *share, request.claimant, rank},
       request.class_ad, now);
+  health_.claim_granted(context, entry.terms);
   const Conditions conditions = lookout_.conditions(ledger_);
   describe_claimed(entry.ad, conditions, share->cpus, now);
   entry.slot = context.spawn<SlotProtocol>(SlotSetup{
       policy_, request.claim, session->scheduler, entry.number, *session->control, *session->transfers,
-      entry.ad, std::move(offered), context.now().steady + session->lease, conditions});
+      entry.ad, std::move(offered), lease, context.now().steady + lease, conditions});
   context.send(scheduler, ClaimGranted{request.claim, entry.slot.instance, entry.ad});
 }
 
-std::string Machine::reason_to_refuse() const {
-  if (stopping_) return "it is going down";
+std::string Machine::reason_to_refuse(const std::string& owner) const {
+  if (stopping_ || finishing_) return "it is going down";
+  if (health_.turns_away(owner)) return "it is set aside";
   return ledger_.is_closed() ? "it is draining" : "the job does not fit, or its policy refuses it";
 }
 
@@ -97,36 +94,6 @@ void Machine::handle(Context& context, const PreemptClaim& preempt) const {
   const auto found = ledger_.claims().find(preempt.claim);
   if (found != ledger_.claims().end())
     context.send(found->second.slot, PreemptSlot{preempt.reason, preempt.called_off});
-}
-
-void Machine::handle(Context& context, const Drain& drain) {
-  const bool wants_reply = has_any(context.principal().roles, Roles::admin);
-  if (auto objection =
-          stopping_ ? Error{ErrorCode::unavailable, "the machine is going down"} : objection_to(drain)) {
-    return wants_reply ? context.reply(std::move(*objection))
-                       : log::warning("not drained: {}", objection->message);
-  }
-  const std::string reason = printable(drain.reason);
-  const std::string because = reason.empty() ? "" : ": " + reason;
-  if (drain.manner != DrainManner::cancel) {
-    log::info("draining{}", because);
-    ledger_.close(reason, context.now().wall);
-  } else if (ledger_.is_closed()) {
-    log::info("draining is cancelled");
-    ledger_.reopen(context.now().wall);
-  }
-  for (const auto& [claim, entry] : ledger_.claims())
-    context.send(entry.slot, DrainSlot{drain.manner, "its machine was drained" + because});
-  resumes_when_drained_ = drain.resumes && ledger_.is_closed();
-  resume_if_drained(context);
-  context.wake_soon();
-  if (wants_reply) context.reply(DrainTaken{policy_->machine});
-}
-
-void Machine::resume_if_drained(Context& context) {
-  if (!ledger_.claims().empty() || !std::exchange(resumes_when_drained_, false)) return;
-  log::info("drained, and taking jobs again");
-  ledger_.reopen(context.now().wall);
 }
 
 void Machine::handle(Context& context, ReleaseClaim release) {
@@ -143,8 +110,7 @@ void Machine::handle(Context& context, LeaseRenewed renewed) {
   if (session == nullptr) return;
   // Counted from the asking, the lease ends here before the scheduler can believe that it has.
   const Instant asked_at = std::min(Instant(Duration(renewed.asked_at)), context.now().steady);
-  for (const auto slot : slots_of(session->scheduler))
-    context.send(slot, ExtendClaim{asked_at + session->lease});
+  for (const auto slot : slots_of(session->scheduler)) context.send(slot, ExtendClaim{asked_at});
 }
 
 void Machine::handle(Context& context, Chirp chirp) const {
@@ -157,10 +123,20 @@ void Machine::handle(Context& context, Chirp chirp) const {
 
 void Machine::handle(Context& context, const SlotActivity& activity) {
   ledger_.set_activity(activity.claim, activity.occupation);
+  if (activity.job_worked) health_.job_worked(ledger_.claims().at(activity.claim).terms);
   // The ad should show what the policy saw when it acted.
   if (activity.occupation.activity > Activity::busy)
     ledger_.show(lookout_.conditions(ledger_), context.now().wall);
   context.wake_at(next_activity_report_);
+}
+
+void Machine::handle(Context& context, const SlotFailed& failed) {
+  const auto rest = health_.job_failed(context, ledger_.claims().at(failed.claim).terms, failed.fault);
+  if (!rest) return;
+  for (const auto& [claim, entry] : ledger_.claims()) {
+    if (rest->covers(entry.terms.owner)) context.send(entry.slot, SealSlot{"its machine is set aside"});
+  }
+  context.wake_soon();
 }
 
 void Machine::handle(Context& /*context*/, RuleFailed failed) {
@@ -173,27 +149,28 @@ void Machine::handle(Context& context, const Readings& readings) {
   wake(context);
 }
 
+void Machine::handle(Context& context, SlotDetached detached) {
+  strays_.handle(std::move(detached));
+  context.wake_soon();
+}
+
 void Machine::handle(Context& context, SlotClosed closed) {
+  strays_.forget(closed.claim);
+  health_.claim_closed(closed.claim);
   ledger_.free(closed.claim, context.now().wall);
   resume_if_drained(context);
   if (stopping_ && ledger_.claims().empty()) context.send(Proxy<NodeProtocol>{}, RoleStopped{});
   context.wake_soon();
 }
 
-/// Slots close when their schedulers release them, which shows that the evictions have been heard of.
-void Machine::handle(Context& context, StopRole /*stop*/) {
-  stopping_ = true;
-  resumes_when_drained_ = false;
-  ledger_.close("its node is going down", context.now().wall);
-  context.wake_soon();
-  for (const auto& [claim, entry] : ledger_.claims()) context.send(entry.slot, VacateSlot{});
-  if (ledger_.claims().empty()) context.send(Proxy<NodeProtocol>{}, RoleStopped{});
-}
-
 void Machine::wake(Context& context) {
+  health_.wake(context);
+  if (auto news = health_.take_news()) ledger_.set_aside(std::move(*news), context.now().wall);
+  if (finishing_) report_unfinished(context);
   lookout_.wake(context, ledger_);
   advertise(context);
   renew_leases(context);
+  if (manager_) strays_.seek(context, *manager_);
 }
 
 void Machine::advertise(Context& context) {
@@ -212,7 +189,7 @@ void Machine::renew_leases(Context& context) {
     if (session.renew_at && *session.renew_at <= now) {
       session.renew_at.reset();
       if (slots_of(name).empty()) continue;
-      session.renew_at = now + session.lease / renewals_per_lease;
+      session.renew_at = now + renewal_interval(session.lease.value());
       context.send(Proxy<SchedulerProtocol>{session.control.value()},
                    RenewLease{now.time_since_epoch().count()});
     }
@@ -228,9 +205,10 @@ std::vector<Proxy<SlotProtocol>> Machine::slots_of(const NodeName& scheduler) co
   return slots;
 }
 
-void Machine::close_slots_of(Context& context, const std::optional<NodeName>& scheduler) const {
+void Machine::lose(Context& context, const std::optional<NodeName>& scheduler) {
   if (!scheduler) return;
-  for (const auto slot : slots_of(*scheduler)) context.send(slot, CloseSlot{});
+  strays_.detach(context, *scheduler);
+  if (stopping_) strays_.close_all(context);
 }
 
 }  // namespace kettle

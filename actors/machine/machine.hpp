@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "actors/machine/health.hpp"
 #include "actors/machine/ledger.hpp"
 #include "actors/machine/lookout.hpp"
 #include "actors/machine/sessions.hpp"
@@ -40,21 +41,30 @@ class Machine {
   void handle(Context& context, const RequestClaim& request);
   void handle(Context& context, ReleaseClaim release);
   void handle(Context& context, const PreemptClaim& preempt) const;
-  void handle(Context& context, const Drain& drain);
   void handle(Context& context, LeaseRenewed renewed);
   void handle(Context& context, Chirp chirp) const;
   void handle(Context& context, const SlotActivity& activity);
+  void handle(Context& context, const SlotFailed& failed);
   void handle(Context& context, RuleFailed failed);
   void handle(Context& context, const Readings& readings);
+  void handle(Context& context, SlotDetached detached);
+  void handle(Context& context, SlotForsaken forsaken) { strays_.close(context, forsaken.claim); }
   void handle(Context& context, SlotClosed closed);
-  void handle(Context& context, StopRole stop);
   void wake(Context& context);
+
+  // What its administrator orders, in `machine_orders.cpp`.
+  void handle(Context& context, const Drain& drain);
+  void handle(Context& context, const ReconfigureMachine& order);
+  void handle(Context& context, FinishJobs finish);
+  void handle(Context& context, StopRole stop);
+  void handle(Context& context, KillJobs kill) const;
 
  private:
   [[nodiscard]] std::vector<Proxy<SlotProtocol>> slots_of(const NodeName& scheduler) const;
-  void close_slots_of(Context& context, const std::optional<NodeName>& scheduler) const;
-  [[nodiscard]] std::string reason_to_refuse() const;
+  void lose(Context& context, const std::optional<NodeName>& scheduler);
+  [[nodiscard]] std::string reason_to_refuse(const std::string& owner) const;
   void resume_if_drained(Context& context);
+  void report_unfinished(Context& context);
   void advertise(Context& context);
   void renew_leases(Context& context);
 
@@ -63,10 +73,15 @@ class Machine {
   Lookout lookout_;
   RuleReader rules_{policy_->rules};
   std::set<PolicyRule> logged_rules_;
+  Health health_;
   Sessions sessions_;
+  Strays strays_{ledger_};
   std::optional<LinkId> manager_;
   Instant next_activity_report_;
   bool resumes_when_drained_ = false;
+  /// Whether it has been told to finish its jobs, and what it last told the node of them.
+  bool finishing_ = false;
+  std::optional<UnfinishedJobs> unfinished_;
   bool stopping_ = false;
 };
 

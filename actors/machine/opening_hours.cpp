@@ -24,6 +24,8 @@ OpeningHours::OpeningHours(const MachinePolicy& policy, classad::Ad slot, UnixSe
   // Time spent in a state is no time of day, so what depends on it is to be undefined.
   unclaimed_.erase("EnteredCurrentState"_attr);
   unclaimed_.erase("EnteredCurrentActivity"_attr);
+  unclaimed_.set("State"_attr, "Unclaimed");
+  unclaimed_.set("Activity"_attr, "Idle");
   busy_ = unclaimed_;
   busy_.set("State"_attr, "Claimed");
   busy_.set("Activity"_attr, "Busy");

@@ -55,7 +55,7 @@ std::string describe_failure(const MachinePolicy& policy, PolicyRule rule) {
 
 double RuleReader::number(Context& context, PolicyRule rule, const classad::Ad& slot,
                           const classad::Ad* job) {
-  const classad::Value value = classad::evaluate((policy_.*facts_of(rule).member).value, slot,
+  const classad::Value value = classad::evaluate((policy_->*facts_of(rule).member).value, slot,
                                                  {.now = context.now().wall, .target = job});
   if (const auto number = value.as_real(); number && !std::isnan(*number)) return *number;
   const auto index = static_cast<std::size_t>(rule);

@@ -28,7 +28,7 @@ std::string describe_failure(const MachinePolicy& policy, PolicyRule rule);
 /// false, and unless it is `undefined` the machine hears of the first.
 class RuleReader {
  public:
-  explicit RuleReader(const MachinePolicy& policy) : policy_(policy) {}
+  explicit RuleReader(const MachinePolicy& policy) : policy_(&policy) {}
 
   double number(Context& context, PolicyRule rule, const classad::Ad& slot, const classad::Ad* job);
   bool holds(Context& context, PolicyRule rule, const classad::Ad& slot, const classad::Ad* job) {
@@ -40,7 +40,7 @@ class RuleReader {
   }
 
  private:
-  const MachinePolicy& policy_;
+  const MachinePolicy* policy_;
   std::bitset<8> reported_;
 };
 

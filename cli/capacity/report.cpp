@@ -37,7 +37,7 @@ void write_totals(const Survey& survey, std::string& out) {
   if (const std::int64_t closed = survey.count(Standing::owner); closed > 0)
     out += fmt::format("Closed or in an owner's use, so not free: {}.\n", counted(closed, "machine"));
   if (const std::int64_t draining = survey.count(Standing::draining); draining > 0)
-    out += fmt::format("Draining, so not free: {}.\n", counted(draining, "machine"));
+    out += fmt::format("Draining or set aside, so not free: {}.\n", counted(draining, "machine"));
 }
 
 std::string cpus_label(std::int64_t least) {

@@ -46,15 +46,11 @@ Resources after(Resources room, Resources share, std::int64_t times) {
 }
 
 /// What the slot has for this job, which cannot use the GPUs that it does not accept.
-Resources room_for(const Ad& job, const Ad& slot, Environment environment) {
+Resources room_for(const Ad& job, const Ad& slot, const Environment& environment) {
   Resources room = resources_of(slot);
   const auto gpus = room.others.find("GPUs");
   if (gpus == room.others.end() || job.find("RequireGPUs"_attr) == nullptr) return room;
-  static const classad::Expr suitable =
-      classad::parse("countMatches(MY.RequireGPUs, TARGET.AvailableGPUs)").value();
-  environment.target = &slot;
-  gpus->second =
-      std::min(gpus->second, classad::evaluate(suitable, job, environment).as_integer().value_or(0));
+  gpus->second = std::min(gpus->second, gpus_that_suit(job, slot, environment));
   return room;
 }
 
