@@ -9,7 +9,9 @@
 
 #include "cli/query/cells.hpp"
 #include "cli/query/selection.hpp"
+#include "cli/query/set_aside.hpp"
 #include "cli/query/table.hpp"
+#include "messages/text.hpp"
 
 namespace kettle::cli {
 namespace {
@@ -174,14 +176,13 @@ class SlotTable final : public Printer {
   [[nodiscard]] Projection attributes() const override {
     Projection attributes{std::in_place};
     want({"Name", "OpSys", "Arch", "State", "Activity", "LoadAvg", "Memory", "EnteredCurrentActivity",
-          "PartitionableSlot", "BackfillSlot"},
+          "PartitionableSlot", "BackfillSlot", "Machine", "SetAside"},
          attributes);
     if (view_ == SlotView::claimed)
       want({"RemoteUser", "RemoteOwner", "ClientMachine", "Mips", "KFlops"}, attributes);
     if (view_ == SlotView::gpus) want({"RemoteUser", "GPUs", "AvailableGPUs", "AllGPUs"}, attributes);
     if (view_ == SlotView::compact) {
-      want({"Machine", "DynamicSlot", "Cpus", "TotalCpus", "TotalGpus", "TotalMemory", "RecentJobStarts"},
-           attributes);
+      want({"DynamicSlot", "Cpus", "TotalCpus", "TotalGpus", "TotalMemory", "RecentJobStarts"}, attributes);
     }
     return attributes;
   }
@@ -192,6 +193,7 @@ class SlotTable final : public Printer {
     if (slots_.empty()) return;
     if (!summary_only_) write_rows(out);
     write_summary(out);
+    write_set_aside(out);
   }
 
  private:
@@ -232,6 +234,14 @@ class SlotTable final : public Printer {
     table.add({}, out);
     table.add(totals("Total", all), out);
     table.finish(out);
+  }
+
+  void write_set_aside(std::string& out) const {
+    std::string lines;
+    for (const Ad& slot : slots_) {
+      for (const BindingLimit& limit : set_aside_limits(slot)) lines += printable(limit.text) + ".\n";
+    }
+    if (!lines.empty()) out += '\n' + lines;
   }
 
   SlotView view_;

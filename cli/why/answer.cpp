@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/query/cells.hpp"
+#include "cli/why/run_figures.hpp"
 #include "cli/why/words.hpp"
 #include "messages/job_status.hpp"
 
@@ -57,6 +58,18 @@ void advise_on_draining(const Analysis& analysis, Answer& answer) {
                            "kettle drain -cancel " + shell_word(drained->machine)});
 }
 
+void add_set_aside(const Analysis& analysis, Answer& answer) {
+  const std::size_t first = answer.limits.size();
+  for (const Refusal& refusal : analysis.refusals) {
+    if (refusal.set_aside && analysis.free_now == 0) answer.limits.push_back(*refusal.set_aside);
+  }
+  if (answer.limits.size() == first) return;
+  const std::string& machine = answer.limits[first].name;
+  answer.advice.push_back(
+      {fmt::format("{} tries again by itself. Whoever runs it can put it back sooner", machine),
+       "kettle drain -cancel " + shell_word(machine)});
+}
+
 std::string ending_of(const Ad& job, const std::string& who) {
   if (count_of("JobStatus"_attr, job) == static_cast<int>(JobStatus::removed))
     return text_of("RemoveReason"_attr, job, "no reason was given");
@@ -77,6 +90,18 @@ std::string doings_of(const Ad& job, const Ad& slot, const std::string& who) {
   if (is("TransferringOutput"_attr)) return whose + " outputs are on their way from " + place;
   if (is("TransferringInput"_attr)) return whose + " inputs are on their way to " + place;
   return who + " is on " + place;
+}
+
+/// The job may well be running still, so it is not started again before the lease is over.
+std::string disconnection_of(const Ad& job, const BindingLimit* lease, const std::string& who,
+                             UnixSeconds now) {
+  const double ago = std::max(static_cast<double>(now) - amount_of("JobDisconnectedDate"_attr, job), 0.0);
+  return fmt::format(
+      "{} was on {} when this submit host lost touch with that machine, {} ago. It goes on if the machine is "
+      "back with "
+      "it {}, and otherwise starts again",
+      who, text_of("RemoteHost"_attr, job), span_text(ago),
+      lease != nullptr ? "within " + span_text(lease->value) : "before its lease ends");
 }
 
 /// Nothing records who suspended a job, so the machine is blamed outright only while its rule is true.
@@ -114,6 +139,7 @@ Answer answer_for_idle(Subject subject, const Ad& job, const Wait& wait, const K
            qedit_command(answer.subject.words, remedy.edits)});
     }
     advise_on_draining(*answer.analysis, answer);
+    add_set_aside(*answer.analysis, answer);
   }
   advise_on_first_limit(answer);
   return answer;
@@ -135,9 +161,9 @@ Answer answer_for_held(Subject subject, const Ad& job, UnixSeconds now) {
   return answer;
 }
 
-Answer answer_for_started(Subject subject, const Ad& job, const Ad& slot, std::vector<BindingLimit> transfers,
+Answer answer_for_started(Subject subject, const Ad& job, const Ad& slot, std::vector<BindingLimit> limits,
                           UnixSeconds now) {
-  Answer answer{.subject = std::move(subject), .limits = std::move(transfers)};
+  Answer answer{.subject = std::move(subject), .limits = std::move(limits)};
   const auto status = static_cast<JobStatus>(count_of("JobStatus"_attr, job));
   const bool has_ended = status == JobStatus::completed || status == JobStatus::removed;
   if (has_ended) {
@@ -146,9 +172,14 @@ Answer answer_for_started(Subject subject, const Ad& job, const Ad& slot, std::v
     answer.state = status == JobStatus::suspended ? "suspended" : "running";
   }
   const std::string who = answer.subject.count == 1 ? "it" : to_string(answer.subject.job);
-  answer.reason = has_ended ? ending_of(job, who) : doings_of(job, slot, who);
-  if (status == JobStatus::suspended) explain_suspension(job, slot, now, answer);
-  if (!answer.limits.empty()) answer.reason += ", and " + limit_text(answer.limits.front());
+  if (!has_ended && count_of("JobDisconnectedDate"_attr, job) > 0) {
+    const auto lease = std::ranges::find(answer.limits, limit_kind::lease, &BindingLimit::kind);
+    answer.reason = disconnection_of(job, lease != answer.limits.end() ? &*lease : nullptr, who, now);
+  } else {
+    answer.reason = has_ended ? ending_of(job, who) : doings_of(job, slot, who);
+    if (status == JobStatus::suspended) explain_suspension(job, slot, now, answer);
+    if (!answer.limits.empty()) answer.reason += ", and " + limit_text(answer.limits.front());
+  }
   if (const std::int64_t starts = count_of("NumJobStarts"_attr, job); starts > 1)
     answer.reason += fmt::format(". It {} started {} times", has_ended ? "was" : "has been", starts);
   RunReport report = report_run(job, now);

@@ -38,9 +38,10 @@ Answer answer_for_idle(Subject subject, const classad::Ad& job, const Wait& wait
                        const KnownMachines& machines, UnixSeconds now);
 Answer answer_for_unmaterialized(Subject subject, const Wait& wait);
 Answer answer_for_held(Subject subject, const classad::Ad& job, UnixSeconds now);
-/// For a job that runs or has ended. `slot` is empty unless it is known. `transfers` holds its files back.
+/// For a job that runs or has ended. `slot` is empty unless it is known. `limits` are on its files, or its
+/// lease.
 Answer answer_for_started(Subject subject, const classad::Ad& job, const classad::Ad& slot,
-                          std::vector<BindingLimit> transfers, UnixSeconds now);
+                          std::vector<BindingLimit> limits, UnixSeconds now);
 
 /// A limit's sentence, with where it is set.
 std::string limit_text(const BindingLimit& limit);

@@ -38,7 +38,7 @@ std::string refusals_text(std::span<const Refusal> refusals) {
     text += "  " + printable(to_text(refusal)) + '\n';
     if (!refusal.values.empty())
       text += printable(fmt::format("    on {}: {}", refusal.machine, joined(refusal.values, ", "))) + '\n';
-    if (refusal.opens_at && !refusal.is_drain)
+    if (refusal.opens_at && !refusal.is_drain && !refusal.set_aside)
       text +=
           printable(fmt::format("    {} opens on {}", refusal.machine, trim(date_cell(*refusal.opens_at)))) +
           '\n';
@@ -80,8 +80,13 @@ std::string advice_text(const Answer& answer) {
 
 std::string to_text(const Answer& answer) {
   std::string text = printable(sentence_of(answer)) + '\n' + advice_text(answer);
-  std::vector<std::string> limits(answer.limits.size());
-  std::ranges::transform(answer.limits, limits.begin(), limit_text);
+  std::vector<std::string> limits;
+  for (const BindingLimit& limit : answer.limits) {
+    // The one is listed among the refusals, and the other is told of in the sentence.
+    const bool is_said =
+        limit.kind == limit_kind::set_aside || (limit.kind == limit_kind::lease && !answer.analysis);
+    if (!is_said) limits.push_back(limit_text(limit));
+  }
   text += list_text("What else holds it back", unsaid(std::move(limits), answer));
   if (answer.analysis && answer.analysis->machines > 0)
     text += refusals_text(answer.analysis->refusals) + conditions_text(*answer.analysis);

@@ -122,7 +122,9 @@ bool any_changes(std::span<const Name> names) {
                                    "EnteredCurrentActivity"_attr,
                                    "NumDynamicSlots"_attr,
                                    "Draining"_attr,
-                                   "DrainReason"_attr};
+                                   "DrainReason"_attr,
+                                   "SetAside"_attr,
+                                   "SetAsideFor"_attr};
   return std::ranges::find_first_of(names, changing) != names.end();
 }
 

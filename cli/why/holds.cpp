@@ -46,6 +46,7 @@ class HoldAdviser {
       case HoldCode::out_of_resources: return {on_memory()};
       case HoldCode::job_duration: return {on_duration("AllowedJobDuration"_attr)};
       case HoldCode::execute_duration: return {on_duration("AllowedExecuteDuration"_attr)};
+      case HoldCode::machines_lost: return on_lost_machines();
       case HoldCode::unspecified: break;
     }
     return {then_release("Mend what the reason names, with `kettle qedit` if it is in the job. Then")};
@@ -110,6 +111,13 @@ class HoldAdviser {
                      mib);
   }
 
+  [[nodiscard]] std::vector<Advice> on_lost_machines() const {
+    return {{"A job can take a machine down by using up its memory, disk or processes, or by killing "
+             "processes that "
+             "are not its own. The kettle.log of those machines may say what happened"},
+            then_release("If they failed for reasons of their own, or once the job is mended")};
+  }
+
   [[nodiscard]] Advice on_duration(Name limit) const {
     constexpr std::int64_t longest = 1'000'000'000;
     const std::int64_t seconds = 2 * std::clamp<std::int64_t>(count_of(limit, job_), 1, longest);
@@ -138,6 +146,7 @@ std::string hold_cause(std::int64_t code) {
     case HoldCode::out_of_resources: return "out of memory";
     case HoldCode::job_duration: return "past allowed_job_duration";
     case HoldCode::execute_duration: return "past allowed_execute_duration";
+    case HoldCode::machines_lost: return "machine after machine went down under them";
     case HoldCode::unspecified: break;
   }
   return "some other cause";

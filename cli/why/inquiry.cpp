@@ -35,9 +35,9 @@ std::string manager_trouble(const Error& error) {
 
 Projection machine_attributes_for(std::span<const Ad> jobs) {
   std::set<std::string> names{
-      "Machine",       "Requirements",    "State",         "DrainReason",   "StartSetAt",  "CustomResources",
-      "AllGPUs",       "AvailableGPUs",   "Cpus",          "Memory",        "Disk",        "GPUs",
-      "TotalSlotCpus", "TotalSlotMemory", "TotalSlotDisk", "TotalSlotGPUs", "NextOpenTime"};
+      "Machine",       "Requirements",    "State",         "DrainReason",   "StartSetAt",   "CustomResources",
+      "AllGPUs",       "AvailableGPUs",   "Cpus",          "Memory",        "Disk",         "GPUs",
+      "TotalSlotCpus", "TotalSlotMemory", "TotalSlotDisk", "TotalSlotGPUs", "NextOpenTime", "SetAside"};
   // A custom resource cannot be told from any other attribute until the machines have answered.
   const auto add = [&](std::string_view name) {
     names.insert({std::string(name), "TotalSlot" + std::string(name)});

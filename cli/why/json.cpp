@@ -32,10 +32,14 @@ Json json_of(const ConditionCount& condition) {
 }
 
 Json json_of(const Refusal& refusal) {
-  return {{"machines", refusal.machines}, {"clause", refusal.is_drain ? Json() : Json(refusal.clause)},
-          {"through", refusal.through},   {"set_at", or_null(refusal.set_at)},
-          {"lasts", refusal.lasts},       {"first_machine", refusal.machine},
-          {"values", refusal.values},     {"opens_at", refusal.opens_at ? Json(*refusal.opens_at) : Json()},
+  return {{"machines", refusal.machines},
+          {"clause", refusal.is_drain || refusal.set_aside ? Json() : Json(refusal.clause)},
+          {"through", refusal.through},
+          {"set_at", or_null(refusal.set_at)},
+          {"lasts", refusal.lasts},
+          {"first_machine", refusal.machine},
+          {"values", refusal.values},
+          {"opens_at", refusal.opens_at ? Json(*refusal.opens_at) : Json()},
           {"text", to_text(refusal)}};
 }
 
@@ -89,9 +93,9 @@ Json json_of(const Answer& answer) {
 }
 
 Json json_of(const CoreCounts& cores) {
-  return {{"machines", cores.machines}, {"total", cores.total},       {"in_use", cores.in_use},
-          {"closed", cores.closed},     {"draining", cores.draining}, {"stranded", cores.stranded},
-          {"free", cores.free}};
+  return {{"machines", cores.machines},   {"total", cores.total},       {"in_use", cores.in_use},
+          {"closed", cores.closed},       {"draining", cores.draining}, {"stranded", cores.stranded},
+          {"set_aside", cores.set_aside}, {"free", cores.free}};
 }
 
 }  // namespace
@@ -114,6 +118,7 @@ std::string to_json(const PoolReport& report) {
                  {"cores", report.cores ? json_of(*report.cores) : Json()},
                  {"waiting_jobs", report.waiting_jobs ? Json(*report.waiting_jobs) : Json()},
                  {"limits", array_of(report.limits)},
+                 {"set_aside", array_of(report.set_aside)},
                  {"holds", holds},
                  {"unknown", report.unknown}});
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/query/cells.hpp"
+#include "cli/query/set_aside.hpp"
 #include "cli/query/source.hpp"
 #include "cli/why/answer.hpp"
 #include "cli/why/words.hpp"
@@ -25,9 +26,11 @@ Result<> read_from_manager(Client& client, PoolReport& report) {
   const Patience bounded(client, long_patience);
   CoreCounts cores;
   const Query query{{.constraint = "DynamicSlot =!= true"},
-                    std::vector<std::string>{"Cpus", "Memory", "TotalSlotCpus", "State", "Start"}};
+                    std::vector<std::string>{"Cpus", "Memory", "TotalSlotCpus", "State", "Start", "Draining",
+                                             "Machine", "SetAside"}};
   Result<> read = list_slots(client, query, [&](const Ad& slot) {
     cores.add(slot);
+    std::ranges::move(set_aside_limits(slot), std::back_inserter(report.set_aside));
     return true;
   });
   if (!read) return read;
@@ -61,9 +64,19 @@ std::string cores_text(const PoolReport& report) {
   add(cores.in_use, "in use");
   add(cores.closed, "idle, on machines that are closed or in their owners' use");
   add(cores.draining, "idle, on machines that are being drained");
+  add(cores.set_aside, "idle, on machines that are set aside");
   add(cores.stranded, "idle, on machines that have run out of memory");
   add(cores.free,
       report.waiting_jobs.value_or(0) > 0 ? "free, but the limits below keep waiting jobs off them" : "free");
+  return text;
+}
+
+std::string set_aside_text(std::span<const BindingLimit> limits) {
+  std::string text = limits.empty() ? "" : "\nSet aside:\n";
+  for (const BindingLimit& limit : limits.first(std::min(limits.size(), most_limits_shown)))
+    text += "  " + printable(limit.text) + '\n';
+  if (limits.size() > most_limits_shown)
+    text += fmt::format("  --json lists {} more.\n", limits.size() - most_limits_shown);
   return text;
 }
 
@@ -78,7 +91,7 @@ void CoreCounts::add(const Ad& slot) {
   total += size;
   in_use += size - left.cpus;
   if (state == "Drained") {
-    draining += left.cpus;
+    (count_of("Draining"_attr, slot) == 0 && !set_aside_of(slot).empty() ? set_aside : draining) += left.cpus;
   } else if (state == "Owner" || classad::boolean_of("Start"_attr, slot, present()) == false) {
     closed += left.cpus;
   } else {
@@ -105,7 +118,9 @@ PoolReport read_pool_report(Client& client) {
 std::string sentence_of(const PoolReport& report) {
   if (!report.limits.empty()) {
     const CountedLimit& most = report.limits.front();
-    return fmt::format("What holds back most, {}: {}.", counted(most.jobs, "job"), limit_text(most.limit));
+    const bool may_be_cause = most.limit.kind == limit_kind::no_machine && !report.set_aside.empty();
+    return fmt::format("What holds back most, {}: {}{}.", counted(most.jobs, "job"), limit_text(most.limit),
+                       may_be_cause ? ", and " + report.set_aside.front().name + " is set aside" : "");
   }
   if (!report.cores || !report.waiting_jobs)
     return fmt::format("What limits the pool cannot be said: {}.", report.unknown.front());
@@ -118,6 +133,7 @@ std::string sentence_of(const PoolReport& report) {
 std::string to_text(const PoolReport& report) {
   std::string text = printable(sentence_of(report)) + '\n';
   if (report.cores) text += cores_text(report);
+  text += set_aside_text(report.set_aside);
   if (!report.limits.empty()) text += "\nWaiting jobs, by what holds them back:\n";
   for (const CountedLimit& one :
        std::span(report.limits).first(std::min(report.limits.size(), most_limits_shown)))

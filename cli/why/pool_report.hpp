@@ -17,6 +17,7 @@ struct CoreCounts {
   /// On machines that are closed, or in their owners' use.
   std::int64_t closed = 0;
   std::int64_t draining = 0;
+  std::int64_t set_aside = 0;
   /// On machines that have not the memory left for a job of the default size on each.
   std::int64_t stranded = 0;
   std::int64_t free = 0;
@@ -35,6 +36,8 @@ struct PoolReport {
   std::optional<std::uint64_t> waiting_jobs;
   /// The pool's and this submit host's. Those that hold back most come first.
   std::vector<CountedLimit> limits;
+  /// The machines that are set aside, whether or not a job waits for them.
+  std::vector<BindingLimit> set_aside;
   /// This submit host's, by `HoldReasonCode`.
   std::map<std::int64_t, HeldJobs> held;
   std::vector<std::string> unknown;

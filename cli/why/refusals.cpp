@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/query/cells.hpp"
+#include "cli/query/set_aside.hpp"
 #include "cli/why/conditions.hpp"
 #include "cli/why/run_figures.hpp"
 #include "cli/why/words.hpp"
@@ -103,12 +104,23 @@ std::vector<std::string> closing_values(const Ad& job, const Ad& machine, UnixSe
   return values;
 }
 
+/// Draining comes first, since it outlasts this.
+std::optional<BindingLimit> set_aside_for(const Ad& job, const Ad& machine) {
+  if (machine.find("DrainReason"_attr) != nullptr) return std::nullopt;
+  for (const SetAside& aside : set_aside_of(machine)) {
+    if (aside.covers(text_of("Owner"_attr, job))) return limit_of(aside, machine);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Refusal> refusal_of(const Ad& job, const Ad& machine, UnixSeconds now) {
   if (evaluate("Requirements"_attr, machine, {.now = now, .target = &job}).is_true()) return std::nullopt;
   Refusal refusal;
-  if (classad::string_of("State"_attr, machine) == "Drained") {
+  if (const auto limit = set_aside_for(job, machine)) {
+    refusal = {.clause = limit->text, .set_aside = limit};
+  } else if (classad::string_of("State"_attr, machine) == "Drained") {
     refusal = {.clause = classad::string_of("DrainReason"_attr, machine).value_or(""), .is_drain = true};
   } else {
     const Expr* policy = machine.find("Requirements"_attr);
@@ -124,6 +136,7 @@ std::optional<Refusal> refusal_of(const Ad& job, const Ad& machine, UnixSeconds 
 }
 
 std::string to_text(const Refusal& refusal) {
+  if (refusal.set_aside) return refusal.set_aside->text;
   const bool one = refusal.machines == 1;
   const std::string who = one ? refusal.machine : counted(refusal.machines, "machine");
   if (refusal.is_drain) {

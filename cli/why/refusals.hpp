@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "messages/binding_limit.hpp"
 #include "messages/classad/ad.hpp"
 #include "messages/time.hpp"
 
@@ -17,6 +18,8 @@ struct Refusal {
   /// Where `start` is set, if the clause is part of that.
   std::string set_at;
   bool is_drain = false;
+  /// Set if that is the cause. Each such machine is a refusal of its own.
+  std::optional<BindingLimit> set_aside;
   /// Neither time nor anything that the owner does would change it.
   bool lasts = false;
   /// The first of them, and what the clause read there: "KeyboardIdle = 12".

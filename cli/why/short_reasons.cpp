@@ -22,6 +22,7 @@ constexpr std::size_t most_analysed = 16;
 std::string short_cause(const Analysis& analysis) {
   if (analysis.standing != Standing::refused) return analysis.causes.front().text;
   if (analysis.never_fits) return "machines refuse it";
+  if (analysis.refusals.front().set_aside) return "machines are set aside";
   return analysis.refusals.front().is_drain ? "machines are draining" : "machines refuse it for now";
 }
 

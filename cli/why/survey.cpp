@@ -65,7 +65,9 @@ class Surveyor {
     const Query query{.selection = {.jobs = {{id.cluster, id.proc}}}, .limit = 1};
     Result<> read = list_jobs(client_, query, keep);
     if (read && !ad) read = list_history(client_, query, false, keep);
-    if (ad || !known->jobs.empty()) found_.push_back({std::move(subject), std::move(ad)});
+    Wait wait;
+    if (!known->jobs.empty()) wait.limits = known->jobs.front().limits;
+    if (ad || !known->jobs.empty()) found_.push_back({std::move(subject), std::move(ad), std::move(wait)});
     return read;
   }
 
@@ -141,12 +143,16 @@ class Surveyor {
     if (!found.ad) return answer_for_unmaterialized(subject, found.wait);
     if (found.is(JobStatus::idle)) return answer_for_idle(subject, *found.ad, found.wait, machines_, now);
     if (found.is(JobStatus::held)) return answer_for_held(subject, *found.ad, now);
-    std::vector<BindingLimit> transfers;
+    std::vector<BindingLimit> limits = std::move(found.wait.limits);
+    // The job may have moved on since those were read.
+    std::erase_if(limits, [&](const BindingLimit& limit) {
+      return limit.kind != limit_kind::lease || count_of("JobDisconnectedDate"_attr, *found.ad) == 0;
+    });
     if (found.is(JobStatus::running)) {
       for (CountedLimit& one : client_.call(ExplainTransfers{subject.job}).value_or(LimitsFound()).limits)
-        transfers.push_back(std::move(one.limit));
+        limits.push_back(std::move(one.limit));
     }
-    return answer_for_started(subject, *found.ad, slot_of(found), std::move(transfers), now);
+    return answer_for_started(subject, *found.ad, slot_of(found), std::move(limits), now);
   }
 
   Client& client_;

@@ -237,6 +237,22 @@ TEST(Answers, TinyFiguresHaveNoExponent) {
   EXPECT_THAT(text, Not(HasSubstr("e-0")));
 }
 
+TEST(Answers, AMachineThatIsSetAsideIsALimitOnlyToThoseWhomItTurnsAway) {
+  const auto machines = pool_of({R"(Requirements = TARGET.Owner != "ada";
+                                    SetAside = {[User = "ada"; Failures = 4; LastError = "no room\033"]})"});
+  const auto answer_for = [&](const char* owner) {
+    return answer_for_idle({{{7}, 1}, 1, "7.1"}, job(owner), {}, machines, 0);
+  };
+  const Answer answer = answer_for(R"(Owner = "ada")");
+  EXPECT_FALSE(answer.analysis.value().never_fits);
+  EXPECT_THAT(answer.limits, ElementsAre(FieldsAre("set_aside", "ash", 3, 4, "", ::testing::_)));
+  EXPECT_THAT(to_text(answer), HasSubstr("ash is set aside for ada's jobs while it tries one job, since 4 "
+                                         "jobs in a row failed there: no room"));
+  EXPECT_THAT(to_text(answer), HasSubstr("  kettle drain -cancel ash\n"));
+  EXPECT_THAT(to_text(answer), Not(HasSubstr("\033")));
+  EXPECT_THAT(to_text(answer_for(R"(Owner = "bob")")), Not(HasSubstr("aside")));
+}
+
 TEST(LikeJobs, AGroupIsNamedSoThatACommandTouchesNoOtherJob) {
   LikeJobGroups like;
   for (int proc = 0; proc < 43; ++proc) {
@@ -253,9 +269,10 @@ TEST(LikeJobs, AGroupIsNamedSoThatACommandTouchesNoOtherJob) {
 
 TEST(PoolCores, EachIdleCoreHasOneCause) {
   CoreCounts cores;
-  for (const char* state : {"Cpus = 5; Memory = 256", R"(State = "Owner")", R"(State = "Drained"; Cpus = 1)"})
+  for (const char* state : {"Cpus = 5; Memory = 256", R"(State = "Owner")", R"(State = "Drained"; Cpus = 1)",
+                            R"(State = "Drained"; SetAside = {[Failures = 3]})"})
     cores.add(slot(state));
-  EXPECT_THAT(cores, FieldsAre(3, 24, 10, 8, 1, 3, 2));
+  EXPECT_THAT(cores, FieldsAre(4, 32, 10, 8, 1, 8, 3, 2));
 }
 
 }  // namespace
