@@ -10,3 +10,6 @@ endforeach()
 
 add_dependencies(pool_resources_test process_stand_in)
 target_compile_definitions(pool_resources_test PRIVATE STAND_IN_PROGRAM="$<TARGET_FILE:process_stand_in>")
+
+target_sources(pool_partition_test PRIVATE hosts.cpp)
+set_tests_properties(pool_partition_test PROPERTIES SKIP_RETURN_CODE 77)
