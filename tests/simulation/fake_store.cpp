@@ -1,6 +1,7 @@
 #include "tests/simulation/fake_store.hpp"
 
-#include <gtest/gtest.h>
+#include "runtime/store/trouble.hpp"
+#include "tests/simulation/promise.hpp"
 
 namespace kettle::simulation {
 
@@ -16,40 +17,60 @@ void for_each_job(JobRange range, Visit visit) {
 }  // namespace
 
 void Durable::apply(const Change& change) {
-  std::visit(
-      Overloaded{
-          [&](const AddCluster& add) { EXPECT_TRUE(clusters.emplace(add.cluster->facts().id, add).second); },
-          [&](const PutJobs& put) {
-            for_each_job(put.jobs, [&](JobId job) {
-              EXPECT_FALSE(history.contains(job)) << to_string(job) << " came back from the history";
-              queue[job] = put.state;
-            });
-          },
-          [&](const RetireJobs& retire) {
-            for_each_job(retire.jobs, [&](JobId job) {
-              EXPECT_EQ(queue.erase(job), 1U) << to_string(job) << " left the queue twice";
-              history[job] = retire.changes;
-            });
-          },
-          [&](const AddEvent& add) {
-            EXPECT_EQ(add.event.number.value, events.size() + 1);
-            events.push_back(add.event);
-          },
-          [](const MarkLogged&) {},
-          [&](const Invitation& invitation) { pool.invitations.push_back(invitation); },
-          [&](const Member& member) { pool.members.push_back(member); },
-          [&](const Membership& membership) { pool.membership = membership; },
-          [&](const StoredUsage& usage) {
-            apply(ForgetUsage{usage.name, usage.is_group});
-            pool.usage.push_back(usage);
-          },
-          [&](const ForgetUsage& forget) {
-            std::erase_if(pool.usage, [&](const StoredUsage& usage) {
-              return usage.name == forget.name && usage.is_group == forget.is_group;
-            });
-          },
-      },
-      change);
+  if (observe) observe(change);
+  std::visit(Overloaded{
+                 [&](const AddCluster& add) {
+                   const ClusterId id = add.cluster->facts().id;
+                   if (!clusters.emplace(id, add).second) broken("there are two clusters {}", id.value);
+                 },
+                 [&](const PutJobs& put) {
+                   for_each_job(put.jobs, [&](JobId job) {
+                     if (history.contains(job)) broken("{} came back from the history", to_string(job));
+                     queue[job] = put.state;
+                   });
+                 },
+                 [&](const RetireJobs& retire) {
+                   for_each_job(retire.jobs, [&](JobId job) {
+                     if (queue.erase(job) == 0) broken("{} left the queue twice", to_string(job));
+                     history[job] = retire.changes;
+                   });
+                 },
+                 [&](const AddEvent& add) {
+                   if (add.event.number.value != events.size() + 1)
+                     broken("event {} follows event {}", add.event.number.value, events.size());
+                   events.push_back(add.event);
+                 },
+                 [](const MarkLogged&) {},
+                 [&](const Invitation& invitation) {
+                   apply(ForgetInvitation{invitation.secret_hash});
+                   pool.invitations.push_back(invitation);
+                 },
+                 [&](const Member& member) {
+                   apply(ForgetMember{member.fingerprint});
+                   pool.members.push_back(member);
+                 },
+                 [&](const ForgetInvitation& forget) {
+                   std::erase_if(pool.invitations, [&](const Invitation& invitation) {
+                     return invitation.secret_hash == forget.secret_hash;
+                   });
+                 },
+                 [&](const ForgetMember& forget) {
+                   std::erase_if(pool.members, [&](const Member& member) {
+                     return member.fingerprint == forget.fingerprint;
+                   });
+                 },
+                 [&](const Membership& membership) { pool.membership = membership; },
+                 [&](const StoredUsage& usage) {
+                   apply(ForgetUsage{usage.name, usage.is_group});
+                   pool.usage.push_back(usage);
+                 },
+                 [&](const ForgetUsage& forget) {
+                   std::erase_if(pool.usage, [&](const StoredUsage& usage) {
+                     return usage.name == forget.name && usage.is_group == forget.is_group;
+                   });
+                 },
+             },
+             change);
 }
 
 Recovered Durable::recover() const {
@@ -71,6 +92,10 @@ void FakeStore::handle(Context& context, Commit commit) {
 }
 
 void FakeStore::wake(Context& context) {
+  const bool refuses = durable_.refuses || timeline_.now().steady < durable_.refuses_until;
+  if (std::exchange(in_trouble_, refuses) != refuses)
+    announce(context, refuses ? StoreTrouble{"the disk is full"} : StoreTrouble{});
+  if (refuses) return context.wake_at(context.now().steady + 500ms);
   for (const auto& [requester, commit] : std::exchange(waiting_, {})) {
     for (const Change& change : commit.changes) durable_.apply(change);
     context.reply_to(requester, Committed{});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -23,6 +24,14 @@ struct Durable {
   std::set<std::string> spool;
   std::map<std::string, std::string> streams;
   bool scratch_is_full = false;
+  /// The store's commits fail while this is set, or until this true time.
+  bool refuses = false;
+  Instant refuses_until;
+
+  /// If set, it is shown each change just before that is applied.
+  std::function<void(const Change&)> observe;
+  /// If set, it is told of each output as it is placed, and of the file that it is a copy of.
+  std::function<void(const std::string& path, const std::string& source)> on_output;
 
   void apply(const Change& change);
   [[nodiscard]] Recovered recover() const;
@@ -34,12 +43,14 @@ class FakeStore {
 
   FakeStore(Timeline& timeline, Durable& durable) : timeline_(timeline), durable_(durable) {}
   void handle(Context& context, Commit commit);
+  void handle(Context& /*context*/, const ReconfigureStore& /*settings*/) {}
   void wake(Context& context);
 
  private:
   Timeline& timeline_;
   Durable& durable_;
   std::vector<std::pair<Origin, Commit>> waiting_;
+  bool in_trouble_ = false;
 };
 
 struct FakeArchive {

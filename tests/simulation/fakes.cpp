@@ -1,14 +1,15 @@
 #include "tests/simulation/fakes.hpp"
 
-#include <gtest/gtest.h>
+#include "tests/simulation/promise.hpp"
 
 namespace kettle::simulation {
+
 void FakeLogWriter::handle(Context& context, const WriteEvents& write) {
   context.reply(EventsWritten{write.events.back().event.number});
 }
 
 void FakeDisk::handle(Context& context, const MakeSandbox& request) {
-  EXPECT_TRUE(durable_.sandboxes.insert(request.folder).second);
+  if (!durable_.sandboxes.insert(request.folder).second) broken("{} is made twice", request.folder.native());
   context.reply(durable_.scratch_is_full ? SandboxMade{fail(system_error("/scratch", ENOSPC))}
                                          : SandboxMade{});
 }
@@ -18,8 +19,8 @@ void FakeDisk::handle(Context& context, const RemoveSandbox& request) {
     std::erase_if(durable_.spool, [&](const std::filesystem::path& checkpoint) {
       return checkpoint == request.folder || checkpoint.parent_path() == request.folder;
     });
-  } else {
-    EXPECT_EQ(durable_.sandboxes.erase(request.folder), 1U);
+  } else if (durable_.sandboxes.erase(request.folder) == 0) {
+    broken("{} is removed, but is not there", request.folder.native());
   }
   context.reply(SandboxRemoved{});
 }
@@ -27,11 +28,10 @@ void FakeDisk::handle(Context& context, const RemoveSandbox& request) {
 void FakeDisk::handle(Context& context, const BeginRead& request) {
   std::deque<FilePiece>& pieces = reads_[context.origin().sender];
   for (const FileSource& source : request.plan.sources) {
-    if (source.path.native().starts_with("/spool/")) {
-      EXPECT_TRUE(durable_.spool.contains(source.path))
-          << "the committed checkpoint " << source.path << " is gone";
-    }
-    pieces.insert(pieces.end(), {{source.name}, {source.name}, {.name = source.name, .digest = Bytes{}}});
+    const std::string& path = source.path.native();
+    if (path.starts_with("/spool/") && !durable_.spool.contains(path))
+      broken("the committed checkpoint {} is gone", path);
+    pieces.insert(pieces.end(), {{source.name}, {source.name}, {.name = source.name, .digest = Bytes{path}}});
   }
   handle(context, ReadChunk{});
 }
@@ -57,7 +57,9 @@ void FakeDisk::handle(Context& context, const WriteChunk& request) {
   for (const auto& entry : request.chunk.entries) {
     for (const Placement& placement : plan.placements) {
       const auto& piece = std::get<FilePiece>(entry);
-      if (piece.digest && piece.name == placement.name) durable_.outputs.insert(placement.path);
+      if (!piece.digest || piece.name != placement.name) continue;
+      durable_.outputs.insert(placement.path);
+      if (durable_.on_output) durable_.on_output(placement.path, piece.digest->data);
     }
   }
   if (!request.chunk.last) return context.reply(ChunkWritten{});

@@ -21,12 +21,13 @@ struct FakeLogWriter {
   static void handle(Context& context, const WriteEvents& write);
 };
 
-/// Every file is three chunks long.
+/// Every file is three empty chunks, and its digest is its path.
 class FakeDisk {
  public:
   using Protocol =
-      kettle::Protocol<ActorKind::disk, FromThisNode<MakeSandbox, RemoveSandbox, BeginRead, ReadChunk,
-                                                     BeginWrite, WriteChunk, CloseFiles, ReadTail, WriteAt>>;
+      kettle::Protocol<ActorKind::disk,
+                       FromThisNode<MakeSandbox, RemoveSandbox, BeginRead, ReadChunk, BeginWrite, WriteChunk,
+                                    ExamineOffers, CloseFiles, DropPartialOutputs, ReadTail, WriteAt>>;
 
   explicit FakeDisk(Durable& durable) : durable_(durable) {}
   void handle(Context& context, const MakeSandbox& request);
@@ -35,6 +36,11 @@ class FakeDisk {
   void handle(Context& context, ReadChunk request);
   void handle(Context& context, BeginWrite request);
   void handle(Context& context, const WriteChunk& request);
+  /// No file here is large enough to be worth resuming.
+  static void handle(Context& context, const ExamineOffers& request) {
+    context.reply(OffersExamined{AnswerOffers{std::vector(request.offers.size(), OfferAnswer::send)}});
+  }
+  void handle(Context& /*context*/, const DropPartialOutputs& /*request*/) {}
   void handle(Context& context, CloseFiles request);
   static void handle(Context& context, const ReadTail& request);
   void handle(Context& context, const WriteAt& request);
@@ -57,7 +63,8 @@ struct FakeSensor {
 };
 
 struct FakeHost {
-  using Protocol = HostProtocol;
+  using Protocol =
+      kettle::Protocol<ActorKind::host, FromThisNode<NodeReady, NodeFailed, NodeStopped, StopNode>>;
   void handle(Context& /*context*/, const NodeReady& /*ready*/) { on_ready(); }
   void handle(Context& /*context*/, const NodeFailed& failed) { failure = failed.error; }
   void handle(Context& /*context*/, NodeStopped /*stopped*/) { stopped = true; }

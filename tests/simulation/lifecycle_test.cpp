@@ -195,7 +195,8 @@ TEST_F(SimulatedPool, AJobOnAWorkerThatIsCutOffRerunsOnlyOnceItsLeaseIsOver) {
   EXPECT_EQ(starts_of(job.cluster), 1U);
   pool.timeline.run_for(Pool::lease);
   EXPECT_EQ(pool.processes.running[job], "second");
-  EXPECT_THAT(events_of(job), ElementsAre("JobSubmitted", "JobExecuting", "JobEvicted", "JobExecuting"));
+  EXPECT_THAT(events_of(job),
+              ElementsAre("JobSubmitted", "JobExecuting", "JobDisconnected", "JobEvicted", "JobExecuting"));
 }
 
 TEST_F(SimulatedPool, JobsKeepRunningWhileTheManagerRestarts) {
@@ -226,9 +227,12 @@ TEST_F(SimulatedPool, ARestartedSubmitHostCallsItsWorkersBackWithoutWaitingOutTh
   ASSERT_TRUE(starts_within(1s, job));
   Pool::crash(submit_host);
   pool.timeline.run_for(1s);
-  EXPECT_THAT(pool.processes.running, IsEmpty());
+  EXPECT_TRUE(pool.processes.running.contains(job));
   pool.start(submit_host);
-  EXPECT_TRUE(starts_within(2s, job));
+  pool.timeline.run_for(2s);
+  EXPECT_TRUE(pool.call(submit_host, TailJob{job}));
+  EXPECT_TRUE(drains_within(1h));
+  EXPECT_EQ(starts_of(job.cluster), 1U);
 }
 
 TEST_F(SimulatedPool, AnActionOnPartOfAClusterLeavesTheRestAlone) {

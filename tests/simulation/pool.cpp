@@ -1,12 +1,11 @@
 #include "tests/simulation/pool.hpp"
 
-#include <gtest/gtest.h>
-
 #include "actors/collector/collector.hpp"
 #include "actors/job/job.hpp"
 #include "actors/node/node.hpp"
 #include "actors/transfer/sender.hpp"
 #include "runtime/log.hpp"
+#include "tests/simulation/promise.hpp"
 #include "tests/support/temporary_folder.hpp"
 
 namespace kettle::simulation {
@@ -17,15 +16,22 @@ using namespace std::chrono_literals;
 /// Where the keys are kept, and the log that faults would otherwise fill the test's output with.
 const testing::TemporaryFolder& scratch() {
   static const testing::TemporaryFolder folder;
-  static const bool logging =
-      log::open(folder / "log", {}, std::getenv("KETTLE_SIMULATION_LOG") != nullptr).has_value();
-  EXPECT_TRUE(logging);
+  static const bool is_shown = std::getenv("KETTLE_SIMULATION_LOG") != nullptr;
+  static const Result<> logging =
+      log::open(folder / "log", {is_shown ? LogLevel::info : LogLevel::error}, is_shown);
+  if (!logging) throw std::runtime_error(logging.error().message);
   return folder;
 }
 
-NodeSetup setup_for(const SimulatedNode& node, const GatewaySetup& gateway, const Now& now) {
+const Identity& identity_of(const std::string& host) {
+  static std::map<std::string, Identity> identities;
+  if (!identities.contains(host)) identities.emplace(host, Identity::load_or_make(scratch() / host).value());
+  return identities.at(host);
+}
+
+NodeSetup setup_for(const SimulatedNode& node, const GatewaySetup& gateway, Duration since_1970) {
   Recovered recovered = node.durable.recover();
-  const auto unique = static_cast<std::uint64_t>(now.steady.time_since_epoch().count());
+  const auto unique = static_cast<std::uint64_t>(since_1970 / 1us);
   const HostPort address{node.host, 9620};
   NodeSetup setup{
       .wanted_name = {node.host}, .invitation = node.invitation, .membership = recovered.membership};
@@ -54,7 +60,7 @@ NodeSetup setup_for(const SimulatedNode& node, const GatewaySetup& gateway, cons
                      node.description,
                      {},
                      unique,
-                     now.wall,
+                     since_1970 / 1s,
                      {},
                      node.readings};
   }
@@ -99,14 +105,15 @@ SimulatedNode& Pool::add(const std::string& host, Roles roles, std::int64_t cpus
     node.invitation = parse_invitation(call(nodes.front(), Invite{roles}, "root").value().invitation).value();
   }
   start(node);
-  EXPECT_TRUE(timeline.run_until([&] { return node.ready; }, 10s)) << host << " did not come up";
+  if (!timeline.run_until([&] { return node.ready; }, 10s)) broken("{} did not come up", host);
   return node;
 }
 
 void Pool::start(SimulatedNode& node) {
-  const GatewaySetup gateway{Identity::load_or_make(scratch() / node.host).value(), node.roles,
-                             std::to_string(timeline.below(1'000'000))};
-  Process& process = *(node.process = std::make_shared<Process>(timeline));
+  const GatewaySetup gateway{identity_of(node.host), node.roles, std::to_string(timeline.below(1'000'000))};
+  const Clock& clock = clocks[node.host];
+  Process& process = *(node.process = std::make_shared<Process>(timeline, clock));
+  node.launcher = std::make_shared<FakeLauncher>(processes, node.host, timeline, clock, process);
   node.durable.sandboxes.clear();
   node.sockets = std::make_unique<FakeSockets>(network, process, node.host, gateway);
   node.main_thread = std::make_shared<FakeHost>(FakeHost{[this, &node] {
@@ -118,25 +125,28 @@ void Pool::start(SimulatedNode& node) {
   process.add({ActorKind::store}, std::make_shared<FakeStore>(timeline, node.durable));
   process.add({ActorKind::archive}, std::make_shared<FakeArchive>(FakeArchive{node.durable}));
   process.add({ActorKind::log_writer}, std::make_shared<FakeLogWriter>());
-  process.add({ActorKind::launcher}, std::make_shared<FakeLauncher>(processes, node.host));
+  process.add({ActorKind::launcher}, node.launcher);
   process.add({ActorKind::sensor},
               std::make_shared<FakeSensor>(FakeSensor{node.readings, node.times_sensed}));
   for (Instance disk; disk.value < disk_threads + janitor_threads; disk = disk.next()) {
     process.add({ActorKind::disk, {}, disk}, std::make_shared<FakeDisk>(node.durable));
   }
-  process.add({ActorKind::node}, std::make_shared<Node>(setup_for(node, gateway, timeline.now())));
+  process.add({ActorKind::node},
+              std::make_shared<Node>(setup_for(node, gateway, clock.since_1970(timeline.now().steady))));
+  if (on_start) on_start(node);
 }
 
 void Pool::crash(SimulatedNode& node) {
   node.ready = false;
   node.sockets.reset();
+  node.launcher.reset();
   node.process.reset();
 }
 
 void Pool::stop(SimulatedNode& node) {
   node.process->post({{ActorKind::node}, {}, StopNode{}});
-  EXPECT_TRUE(timeline.run_until([&] { return node.main_thread->stopped; }, 12s))
-      << node.host << " did not stop";
+  if (!timeline.run_until([&] { return node.main_thread->stopped; }, 12s))
+    broken("{} did not stop", node.host);
   crash(node);
 }
 
@@ -150,47 +160,54 @@ Submit Pool::sweep(std::uint32_t count, Duration each, std::vector<SubmitCommand
   return {std::to_string(++tokens_), {.directory = "/home", .statements = {{commands, {}, count}}}};
 }
 
-Result<std::any> Pool::call_any(SimulatedNode& node, const std::any& request, const std::string& user) {
-  if (!node.ready) return fail(ErrorCode::unavailable, "the node is down");
-  auto [near, far] = network.connect(node.host, node.host);
-  const auto uid = user == "root" ? 0 : static_cast<std::uint32_t>(1000 + user.front());
-  node.sockets->accept(std::move(far),
-                       {.roles = uid == 0 ? Roles::user | Roles::admin : Roles::user, .account = {user, uid}},
-                       true);
+Account Pool::account_of(const std::string& user) {
+  return {user, user == "root" ? 0 : static_cast<std::uint32_t>(1000 + user.front())};
+}
 
-  FrameReader frames;
-  std::optional<Result<std::any>> outcome;
-  near->receive = [&](const std::optional<std::string>& bytes) {
-    if (!bytes) outcome = fail(ErrorCode::unavailable, "the link was lost");
-    frames.append(bytes.value_or(""));
-    while (const auto frame = frames.next().value()) {
-      if (const auto* error = std::any_cast<Error>(&frame->message)) {
-        outcome = fail(*error);
-      } else if (frame->header.request != RequestId{}) {
-        outcome = Result<std::any>(tl::in_place, frame->message);
-      }
-    }
+void Pool::ask(SimulatedNode& node, const std::any& request, const std::string& user, Answer answer) {
+  const Error lost{ErrorCode::unavailable, node.ready ? "the link was lost" : "the node is down"};
+  if (!node.ready) return answer(fail(lost));
+  const auto [near, far] = network.connect(node.host, node.host);
+  const Account account = account_of(user);
+  node.sockets->accept(
+      far, {.roles = account.uid == 0 ? Roles::user | Roles::admin : Roles::user, .account = account}, true);
+  clients_.insert(near);
+
+  const auto finish = [this, end = near.get(), answer = std::move(answer)](Result<std::any> outcome) {
+    network.send(*end, std::nullopt);
+    clients_.erase(end->shared_from_this());
+    answer(std::move(outcome));
   };
+  network.read(*near,
+               [finish, lost, frames = std::make_shared<FrameReader>()](std::optional<std::string> bytes) {
+                 if (!bytes) return finish(fail(lost));
+                 frames->append(*bytes);
+                 while (const auto frame = frames->next().value()) {
+                   if (const auto* error = std::any_cast<Error>(&frame->message)) return finish(fail(*error));
+                   if (frame->header.request != RequestId{})
+                     return finish(Result<std::any>(tl::in_place, frame->message));
+                 }
+               });
   network.send(*near, pack_frame({}, Hello{}).value() + pack_frame({.request = {1}}, request).value());
-  EXPECT_TRUE(timeline.run_until([&] { return outcome.has_value(); }, 60s))
-      << request.type().name() << " hung";
-  network.send(*near, std::nullopt);
-  return outcome.value();
+}
+
+Result<std::any> Pool::call_any(SimulatedNode& node, const std::any& request, const std::string& user) {
+  std::optional<Result<std::any>> outcome;
+  ask(node, request, user, [&](Result<std::any> answer) { outcome.emplace(std::move(answer)); });
+  if (!timeline.run_until([&] { return outcome.has_value(); }, 60s)) broken("{} hung", request.type().name());
+  return std::move(*outcome);
 }
 
 void Pool::check_start(JobId job, const std::string& host) const {
+  const auto is_here = [&](const auto& entry) { return entry.second == host; };
+  bool is_committed = false;
   for (const SimulatedNode& node : nodes) {
-    if (node.host == host) {
-      EXPECT_LE(
-          std::ranges::count_if(processes.running, [&](const auto& entry) { return entry.second == host; }),
-          node.cpus);
-    }
-    if (has_any(node.roles, Roles::submit)) {
-      const auto stored = node.durable.queue.find(job);
-      EXPECT_TRUE(stored != node.durable.queue.end() && stored->second.attempt_on == NodeName{host})
-          << to_string(job) << " started on " << host << " with no attempt there committed";
-    }
+    if (node.host == host && std::ranges::count_if(processes.running, is_here) > node.cpus)
+      broken("{} runs more jobs than it has cores", host);
+    const auto stored = node.durable.queue.find(job);
+    is_committed |= stored != node.durable.queue.end() && stored->second.attempt_on == NodeName{host};
   }
+  if (!is_committed) broken("{} started on {} with no attempt there committed", to_string(job), host);
 }
 
 }  // namespace kettle::simulation

@@ -29,6 +29,7 @@ struct SimulatedNode {
   /// Null while it is down.
   std::shared_ptr<Process> process;
   std::unique_ptr<FakeSockets> sockets;
+  std::shared_ptr<FakeLauncher> launcher;
   std::shared_ptr<FakeHost> main_thread;
   bool ready = false;
 };
@@ -61,19 +62,29 @@ class Pool {
     });
   }
 
+  using Answer = std::function<void(Result<std::any>)>;
+  /// The same without waiting. The answer comes in a later step, or at once if the node is down.
+  void ask(SimulatedNode& node, const std::any& request, const std::string& user, Answer answer);
+  static Account account_of(const std::string& user);
+
   /// Jobs that each run so long and then exit with `$(code)`, with an input and an output to transfer.
   Submit sweep(std::uint32_t count, Duration each, std::vector<SubmitCommand> more = {});
 
   Timeline timeline;
   Network network{timeline};
   Processes processes;
+  /// By host. One that has not been set is perfect.
+  std::map<std::string, Clock> clocks;
   std::list<SimulatedNode> nodes;
+  /// If set, it is called at each start of a node, before any of its actors has run.
+  std::function<void(SimulatedNode&)> on_start;
 
  private:
   Result<std::any> call_any(SimulatedNode& node, const std::any& request, const std::string& user);
   void check_start(JobId job, const std::string& host) const;
 
   std::uint64_t tokens_ = 0;
+  std::set<std::shared_ptr<Endpoint>> clients_;
 };
 
 }  // namespace kettle::simulation
