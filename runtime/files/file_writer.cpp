@@ -49,7 +49,7 @@ FileWriter::FileWriter(const WritePlan& plan, UnixSeconds now)
       durable_(plan.durable),
       accepts_links_(plan.accepts_links),
       modified_at_(now - backdating),
-      partials_(plan.note, plan.owner) {
+      partials_(plan.note, owner_) {
   if (plan.makes_folder) own_folder_ = plan.folder;
 }
 
