@@ -96,15 +96,22 @@ Result<> sync(const fs::path& folder) {
   return {};
 }
 
+/// A backup that has never been started has no links yet.
+fs::path linked_or(const fs::path& link, const fs::path& otherwise) {
+  return fs::is_symlink(link) ? link : otherwise;
+}
+
 Result<BackupReport> copy_home(Database& live, const Home& home, const Home& copy) {
   const fs::path partial = copy.store().native() + ".partial";
   live.run("VACUUM INTO CAST(? AS TEXT)", partial.native());
   Database copied(partial, Database::Access::read);
-  const BackupReport report = copy_checkpoints(live, copied, spool_link(home), copy.folder() / "spool");
-  for (const auto& [from, to] : {std::pair{home.identity(), copy.identity()},
-                                 {home.joined(), copy.joined()},
-                                 {home.chosen_port(), copy.chosen_port()},
-                                 {config_link(home), copy.default_config()}}) {
+  const BackupReport report = copy_checkpoints(
+      live, copied, linked_or(spool_link(home), home.folder() / "spool"), copy.folder() / "spool");
+  for (const auto& [from, to] :
+       {std::pair{home.identity(), copy.identity()},
+        {home.joined(), copy.joined()},
+        {home.chosen_port(), copy.chosen_port()},
+        {linked_or(config_link(home), home.default_config()), copy.default_config()}}) {
     if (!fs::is_regular_file(from)) continue;
     fs::copy_file(from, to);
     fs::permissions(to, fs::perms::owner_read | fs::perms::owner_write);

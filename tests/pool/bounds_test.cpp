@@ -102,6 +102,7 @@ TEST_F(Bounds, WithAFullDiskNothingIsAcknowledgedQueriesWorkAndTheNodeRecovers) 
   node.await("kettle q -af JobStatus", "");
   expect_failure("kettle submit one.sub", "takes no changes");
   expect_failure("kettle hold -all", "takes no changes");
+  EXPECT_THAT(node.must("kettle why"), HasSubstr("disk is full"));
   EXPECT_EQ(node.must("kettle history -af ClusterId"), "1\n");
   node.must("kettle status && kettle backup copy");
   EXPECT_THAT(work.read("slow.log"), ::testing::Not(HasSubstr("Job terminated")));
@@ -197,15 +198,40 @@ TEST_F(Bounds, AJobResumesFromItsCheckpointInABackup) {
   node.must("kettle submit job.sub");
   node.await("wc -l <starts; kettle q -af CheckpointNumber", "2\n0\n");
   const Node restored(work);
-  EXPECT_THAT(node.must("kettle backup --json " + restored.home().folder().native()),
-              HasSubstr("\"checkpoints\": 1"));
+  EXPECT_THAT(node.must("kettle backup --json first"), HasSubstr("\"checkpoints\": 1"));
+  node.must("KETTLE_HOME=first kettle backup " + restored.home().folder().native());
   node.down();
   fs::remove_all(work / "elsewhere");
-  fs::remove(restored.home().default_config());
+  EXPECT_TRUE(fs::remove(restored.home().default_config()));
   restored.must("touch go && kettle up --cpus 1");
   restored.await("kettle history -af ExitCode", "0\n");
   EXPECT_EQ(work.read("out"), "saved\n");
   EXPECT_EQ(work.read("starts").size(), 3U);
+}
+
+TEST_F(Bounds, AnOldBackupAdoptsTheJobsThatItKnowsAndLaterOnesAreEnded) {
+  work.write("job.sh", "#!/bin/sh\necho $$ >>$1\nuntil [ -e go ]; do sleep 0.02; done\n");
+  work.write("job.sub", "executable = job.sh\narguments = $(name)\nshould_transfer_files = NO\nqueue\n");
+  node.up("--cpus 0 --listen 127.0.0.1:0");
+  const Node worker(work);
+  worker.join(node);
+  const auto start = [&](const Node& host, const std::string& name) {
+    host.must("kettle submit name=" + name + " job.sub");
+    host.await("wc -l <" + name, "1\n");
+    return std::stoi(work.read(name));
+  };
+  start(node, "known");
+  const Node restored(work);
+  node.must("kettle backup " + restored.home().folder().native());
+  const pid_t later = start(node, "later");
+  node.kill();
+
+  restored.up("");
+  start(restored, "same_id");
+  EXPECT_TRUE(eventually([&] { return !is_alive(later); }));
+  restored.must("touch go");
+  restored.await("kettle history -af ClusterId Args ExitCode | sort", "1 known 0\n2 same_id 0\n");
+  EXPECT_EQ(lines_of(work.read("known")).size(), 1U);
 }
 
 TEST_F(Bounds, ABackupOverwritesNothingAndLeavesNothingIfItFails) {
