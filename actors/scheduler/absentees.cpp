@@ -66,11 +66,10 @@ void Absentees::reunite(Context& context, const NodeName& machine, Workers::Reun
   const WorkerLinks links = workers_.links_of(machine).value();
   if (!reunion.held.empty())
     context.send(Proxy<MachineProtocol>{links.control}, LeaseRenewed{reunion.asked_at});
-  const std::vector<JobId> missed = workers_.stop_awaiting(machine);
-  std::set<JobId> awaited(missed.begin(), missed.end());
+  std::set<JobId> awaited = workers_.stop_awaiting(machine);
+  const std::size_t missed = awaited.size();
   for (HeldClaim& held : reunion.held) dispatcher_.adopt(context, machine, links, std::move(held), awaited);
-  if (awaited.size() < missed.size())
-    log::info("took back {} jobs on {}", missed.size() - awaited.size(), machine.value);
+  if (awaited.size() < missed) log::info("took back {} jobs on {}", missed - awaited.size(), machine.value);
   for (const JobId id : awaited) {
     const QueuedJobs job = queue_.find(id).value();
     if (!reunion.vouches) {

@@ -15,6 +15,12 @@ constexpr UnixSeconds ticket_seconds = 300;
 constexpr std::uint32_t avoid_refuser_ms = 1000;
 constexpr std::uint32_t avoid_unreachable_ms = 30'000;
 
+Duration lease_for(const classad::Ad& job, Duration usual) {
+  // The shortest is HTCondor's.
+  const std::chrono::seconds asked(classad::integer_of("JobLeaseDuration"_attr, job).value_or(0));
+  return asked > 0s ? std::clamp<std::chrono::seconds>(asked, 20s, 24h) : usual;
+}
+
 }  // namespace
 
 void Claimer::manager_reached(Context& context, LinkId link, RegisterScheduler registration) {
@@ -86,7 +92,8 @@ void Claimer::request(Context& context, Pending& pending, const WorkerLinks& lin
   pending.limits = wanted->claimant.limits;
   if (const auto& stated = wanted->claimant.duration_seconds; stated && stated <= short_job_seconds_)
     pending.terms.longest_run_seconds = short_job_seconds_;
-  pending.terms.lease_ms = static_cast<std::uint32_t>(lease_ / 1ms);
+  pending.terms.lease_ms = static_cast<std::uint32_t>(lease_for(wanted->ad, lease_) / 1ms);
+  longest_lease_ms_ = std::max(longest_lease_ms_, pending.terms.lease_ms);
   context.send(Proxy<MachineProtocol>{links.control},
                RequestClaim{pending.match.claim, pending.match.job_class, wanted->owner, wanted->ad,
                             pending.terms.lease_ms, wanted->claimant});
@@ -187,7 +194,7 @@ void Claimer::publish(Context& context) {
     }
     if (held != limits_told_) update.limits_held = limits_told_ = held;
     update.epoch = *epoch_;
-    update.lease_ms = static_cast<std::uint32_t>(lease_ / 1ms);
+    update.lease_ms = std::max(longest_lease_ms_, static_cast<std::uint32_t>(lease_ / 1ms));
     context.send(*negotiator_, std::move(update));
   }
 }

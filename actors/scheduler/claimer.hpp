@@ -64,6 +64,7 @@ class Claimer {
   Dispatcher& dispatcher_;
   const Workers& workers_;
   Duration lease_;
+  std::uint32_t longest_lease_ms_ = 0;
   std::optional<Proxy<NegotiatorProtocol>> negotiator_;
   std::optional<std::uint64_t> epoch_;
   std::optional<std::int64_t> short_job_seconds_;

@@ -84,7 +84,7 @@ LimitsFound Explainer::explain_queue(const Context& context) const {
     found.limits.push_back({std::move(*limit), queue_.waiting()});
   }
   for (const auto& [machine, absence] : workers_.absences()) {
-    found.limits.push_back({lease_on(machine, absence.until - context.now().steady), absence.jobs.size()});
+    found.limits.push_back({lease_on(machine, absence.soonest - context.now().steady), absence.jobs.size()});
   }
   for (const auto& [cluster, backlog] : materializer_.backlogs()) {
     found.limits.push_back({limit_of(backlog), backlog.jobs.range.size()});

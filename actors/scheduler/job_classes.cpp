@@ -21,7 +21,7 @@ constexpr std::size_t bytes_per_entry = 128;
 void JobClasses::reset(std::optional<std::vector<Name>> names) {
   if (names) {
     names->insert(names->end(), {"Requirements"_attr, "Rank"_attr, "RequestCpus"_attr, "RequestMemory"_attr,
-                                 "RequestDisk"_attr});
+                                 "RequestDisk"_attr, "JobLeaseDuration"_attr});
     std::ranges::copy(Charging::attributes(), std::back_inserter(*names));
   }
   read_by_matching_ = std::move(names);

@@ -210,7 +210,7 @@ void Scheduler::report_busy(Context& context) {
   dispatcher_.for_each_attempt(count);
   for (const auto& [machine, absence] : workers_.absences()) {
     busy.cut_off += absence.jobs.size();
-    for (const JobId job : absence.jobs) count(job, machine);
+    for (const auto& [job, wait] : absence.jobs) count(job, machine);
   }
   if (std::exchange(busy_told_, busy) != busy) context.send(Proxy<NodeProtocol>{}, RoleBusy{std::move(busy)});
 }

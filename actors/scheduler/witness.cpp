@@ -48,7 +48,7 @@ std::vector<JobId> Witness::jobs_on(const NodeName& machine) const {
   std::vector<JobId> jobs = dispatcher_.a_job_of_each_claim_on(machine);
   const auto absence = workers_.absences().find(machine);
   if (absence == workers_.absences().end()) return jobs;
-  for (const JobId id : absence->second.jobs) {
+  for (const auto& [id, wait] : absence->second.jobs) {
     const auto job = queue_.find(id);
     if (job && job->status != JobStatus::idle) jobs.push_back(id);
   }

@@ -47,15 +47,15 @@ std::optional<WorkerLinks> Workers::links_of(const NodeName& machine) const {
 
 void Workers::await(const NodeName& machine, const QueuedJobs& job, Instant until) {
   Absence& absence = absences_[machine];
-  absence.jobs.push_back(job.range.front());
-  add_limits(absence.limits, limits_of(job.ad()).value_or(LimitAmounts{}), 1);
-  absence.until = std::max(absence.until, until);
+  const auto& wait = absence.jobs[job.range.front()] = {until, limits_of(job.ad()).value_or(LimitAmounts{})};
+  add_limits(absence.limits, wait.limits, 1);
+  absence.soonest = std::min(absence.soonest, until);
 }
 
 std::optional<Instant> Workers::awaited_until(const NodeName& machine, JobId job) const {
   const auto found = absences_.find(machine);
-  if (found == absences_.end() || std::ranges::count(found->second.jobs, job) == 0) return std::nullopt;
-  return found->second.until;
+  if (found == absences_.end() || !found->second.jobs.contains(job)) return std::nullopt;
+  return found->second.jobs.at(job).until;
 }
 
 std::set<NodeName> Workers::awaited() const {
@@ -64,24 +64,36 @@ std::set<NodeName> Workers::awaited() const {
   return machines;
 }
 
-std::vector<JobId> Workers::stop_awaiting(const NodeName& machine) {
-  auto absence = absences_.extract(machine);
-  return absence ? std::move(absence.mapped().jobs) : std::vector<JobId>{};
+std::set<JobId> Workers::stop_awaiting(const NodeName& machine) {
+  std::set<JobId> jobs;
+  if (const auto absence = absences_.extract(machine)) {
+    for (const auto& [job, wait] : absence.mapped().jobs) jobs.insert(job);
+  }
+  return jobs;
 }
 
 std::vector<JobId> Workers::give_up(Context& context) {
   std::vector<JobId> jobs;
-  std::erase_if(absences_, [&](const auto& entry) {
-    const Absence& absence = entry.second;
-    const bool over = absence.until <= context.now().steady;
-    if (over) {
-      jobs.insert(jobs.end(), absence.jobs.begin(), absence.jobs.end());
-    } else {
-      context.wake_at(absence.until);
-    }
-    return over;
-  });
+  for (auto& [machine, absence] : absences_) {
+    if (absence.soonest <= context.now().steady) absence.take_overdue(context.now().steady, jobs);
+    if (!absence.jobs.empty()) context.wake_at(absence.soonest);
+  }
+  std::erase_if(absences_, [](const auto& entry) { return entry.second.jobs.empty(); });
   return jobs;
+}
+
+void Workers::Absence::take_overdue(Instant now, std::vector<JobId>& overdue) {
+  soonest = Instant::max();
+  std::erase_if(jobs, [&](const auto& entry) {
+    const Wait& wait = entry.second;
+    if (wait.until > now) {
+      soonest = std::min(soonest, wait.until);
+      return false;
+    }
+    add_limits(limits, wait.limits, -1);
+    overdue.push_back(entry.first);
+    return true;
+  });
 }
 
 }  // namespace kettle::scheduling

@@ -31,10 +31,18 @@ class Workers {
   };
 
   struct Absence {
-    std::vector<JobId> jobs;
-    Instant until;
+    struct Wait {
+      Instant until;
+      LimitAmounts limits;
+    };
+
+    std::map<JobId, Wait> jobs;
+    /// When the first of their leases ends.
+    Instant soonest = Instant::max();
     /// What those jobs may still hold of concurrency limits.
     LimitAmounts limits;
+
+    void take_overdue(Instant now, std::vector<JobId>& overdue);
   };
 
   Attachment attach(const NodeName& machine, LinkId link, AttachMachine attach);
@@ -48,7 +56,7 @@ class Workers {
   [[nodiscard]] std::optional<Instant> awaited_until(const NodeName& machine, JobId job) const;
   [[nodiscard]] std::set<NodeName> awaited() const;
   /// These return the jobs that need wait no longer.
-  std::vector<JobId> stop_awaiting(const NodeName& machine);
+  std::set<JobId> stop_awaiting(const NodeName& machine);
   std::vector<JobId> give_up(Context& context);
 
  private:

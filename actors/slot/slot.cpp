@@ -158,7 +158,8 @@ void Slot::begin(Context& context, Assignment assignment) {
 }
 
 void Slot::give_up_when_due(Context& context) {
-  if (contact_ != Contact::detached) return;
+  // Its keeper ends a run by the lease, and the run may yet turn out to have exited before that.
+  if (contact_ != Contact::detached || run_) return;
   const Instant deadline = setup_.lease_ends + (results_.has_an_exit() ? result_patience : Duration::zero());
   if (context.now().steady < deadline) return context.wake_at(deadline);
   contact_ = Contact::forsaken;

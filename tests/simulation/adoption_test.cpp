@@ -132,6 +132,27 @@ TEST_F(Adoption, ALeaseThatIsShortenedStillHoldsForTheClaimsThatHaveTheOldOne) {
   EXPECT_EQ(pool.processes.running[job], "other");
 }
 
+TEST_F(Adoption, EachJobOnAMachineHasTheLeaseThatItAskedFor) {
+  pool.stop(worker);
+  worker.cpus = 3;
+  pool.start(worker);
+  const JobId patient = run(5h, {{"job_lease_duration", "3600"}});
+  const JobId usual = run(5h);
+  const JobId hasty = run(5h, {{"job_lease_duration", "1"}});
+  pool.add("other", Roles::execute, 3);
+  pool.timeline.run_for(5min);
+  pool.network.cut_off("worker", 50min);
+  pool.timeline.run_for(10s);
+  EXPECT_EQ(pool.processes.running[hasty], "worker");
+  pool.timeline.run_for(1min);
+  EXPECT_EQ(pool.processes.running[hasty], "other");
+  EXPECT_EQ(pool.processes.running[usual], "worker");
+  pool.timeline.run_for(11min);
+  EXPECT_EQ(pool.processes.running[usual], "other");
+  ASSERT_TRUE(drains_within(5h));
+  EXPECT_EQ(starts_of(patient), 1U);
+}
+
 TEST_F(Adoption, ARemovalReachesAJobThatWasOutOfReach) {
   const JobId job = run(1h);
   pool.network.cut_off("worker", 3min);

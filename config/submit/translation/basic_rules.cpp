@@ -112,11 +112,6 @@ void set_universe(JobBuilder& job) {
   const Universe universe = universe_named(job.text("universe").value_or("vanilla"));
   job.set("JobUniverse"_attr, static_cast<int>(universe));
   if (universe != Universe::vanilla) job.set("KillSig"_attr, "SIGTERM");
-  if (universe == Universe::vanilla || universe == Universe::java || universe == Universe::parallel ||
-      universe == Universe::vm) {
-    constexpr int htcondor_lease_seconds = 2400;
-    job.set("JobLeaseDuration"_attr, htcondor_lease_seconds);
-  }
 }
 
 void set_folder(JobBuilder& job) {
@@ -141,7 +136,7 @@ std::vector<Rule> first_rules() {
       start_at(0, counts),
       start_at(0.0, amounts),
       make_rule(set_submit_file, "JobSubmitFile"),
-      make_rule(set_universe, "JobUniverse KillSig JobLeaseDuration"),
+      make_rule(set_universe, "JobUniverse KillSig"),
       make_rule(set_remote_universe, "Remote_JobUniverse"),
       make_rule(set_folder, "Iwd"),
   };
