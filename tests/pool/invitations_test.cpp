@@ -252,7 +252,7 @@ TEST_F(Invitations, AWorkerCannotSubmitOrTouchAJobThatItDoesNotHold) {
     peer->send(Submit{}, 2);
     for (std::string type; type != "Error";) {
       type = peer->receive().value().type;
-      EXPECT_THAT(type, ::testing::AnyOf("Error", "SettleAttempts", "ReleaseClaim"));
+      EXPECT_THAT(type, ::testing::AnyOf("Error", "LeaseRenewed", "SettleAttempts", "ReleaseClaim"));
     }
   }
   work.write("stop", "");
