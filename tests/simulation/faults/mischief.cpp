@@ -40,7 +40,12 @@ void Mischief::plan(Duration storm) {
   // A seed with few kinds of fault finds what a mixture of all would hide.
   for (std::uint64_t kinds = 1 + chance_.below(12); kinds > 0; --kinds)
     faults_.push_back(chance_.one_of(all));
-  only_brief_ = chance_.one_in(3);
+  const Duration within_lease = std::min<Duration>(lease_ / 2, 1min);
+  const Duration past_lease = std::min<Duration>(lease_ * 2, 3min);
+  const std::vector<std::vector<Duration>> tempers{{20ms, 1s, 5s},
+                                                   {20ms, 1s, 5s, 30s, within_lease, past_lease},
+                                                   {1s, within_lease, past_lease, past_lease}};
+  longest_times_ = chance_.one_of(tempers);
 
   static const std::array moments{
       &typeid(Submit),       &typeid(ActOnJobs),      &typeid(Commit),       &typeid(Committed),
@@ -49,10 +54,13 @@ void Mischief::plan(Duration storm) {
       &typeid(FileChunk),    &typeid(SettleAttempts), &typeid(ReleaseClaim), &typeid(AttachMachine),
       &typeid(AdoptAttempt), &typeid(DetachSlot),     &typeid(StopAttempt),  &typeid(CheckpointOffered),
       &typeid(RenewLease),   &typeid(LinkOpened),     &typeid(LinkClosed)};
-  for (std::uint64_t count = 2 + chance_.below(14); count > 0; --count) {
+  for (std::uint64_t count = 2 + chance_.below(24); count > 0; --count) {
     chance_.after(chance_.up_to(storm), [this] {
       if (chance_.one_in(3)) return strike(chance_.one_of(pool_.nodes));
-      ambushes_.push_back({chance_.one_of(moments), chance_.below(4)});
+      // Each side holds the only copy of something between the end of an attempt and its settling.
+      static const std::array handovers{&typeid(AttemptOver), &typeid(SettleAttempts)};
+      ambushes_.push_back(
+          {chance_.one_in(3) ? chance_.one_of(handovers) : chance_.one_of(moments), chance_.below(6)});
     });
   }
 }
@@ -80,7 +88,7 @@ Instant Mischief::relent() {
 
 void Mischief::strike(SimulatedNode& node) {
   const Fault& fault = chance_.one_of(faults_);
-  const Duration time = choose_time();
+  const Duration time = 1us + chance_.up_to(chance_.one_of(longest_times_));
   if (has_relented_ || !(this->*fault.inflict)(node, time)) return;
   record_.count(fault.name);
   record_.say(node.host, fmt::format("FAULT {}, {} ms", fault.name, time / 1ms));
@@ -89,12 +97,6 @@ void Mischief::strike(SimulatedNode& node) {
   // Trouble seldom comes alone.
   if (chance_.one_in(4))
     chance_.after(chance_.up_to(time + 1s), [this] { strike(chance_.one_of(pool_.nodes)); });
-}
-
-Duration Mischief::choose_time() {
-  const std::array<Duration, 6> longest{
-      20ms, 1s, 5s, 30s, std::min<Duration>(lease_ / 2, 1min), std::min<Duration>(lease_ * 2, 3min)};
-  return 1us + chance_.up_to(longest.at(chance_.below(only_brief_ ? 3 : longest.size())));
 }
 
 bool Mischief::occupy(const SimulatedNode& node, Duration time) {

@@ -30,7 +30,6 @@ class Mischief {
   };
 
   void strike(SimulatedNode& node);
-  Duration choose_time();
   /// A node has at most one of the faults that stop it.
   bool occupy(const SimulatedNode& node, Duration time);
   void restart_after(SimulatedNode& node, Duration time);
@@ -64,7 +63,8 @@ class Mischief {
   /// What to do when a node that is stopping has stopped.
   std::map<std::string, std::function<void()>> on_stopped_;
   Instant mended_by_;
-  bool only_brief_ = false;
+  /// The bounds from which this seed draws how long a fault lasts.
+  std::vector<Duration> longest_times_;
   bool has_relented_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "tests/simulation/faults/users.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "tests/simulation/promise.hpp"
 
@@ -38,6 +39,7 @@ void Users::plan(Duration storm) {
       {{"checkpoint_exit_code", "85"}, {"checkpoints", "2"}},
       {{"when_to_transfer_output", "ON_EXIT_OR_EVICT"}},
       {{"max_retries", "2"}, {"code", "1"}},
+      {{"on_exit_remove", "NumJobCompletions >= 2"}},
       {{"stream_output", "true"}},
       {{"max_materialize", "3"}},
       {{"max_idle", "2"}},
@@ -45,7 +47,7 @@ void Users::plan(Duration storm) {
       {{"periodic_remove", "JobStatus == 1 && time() - QDate > 60"}}};
   for (std::uint64_t count = 1 + chance_.below(5); count > 0; --count) kinds_.push_back(chance_.one_of(all));
   submit_some();
-  for (std::uint64_t count = 2 + chance_.below(6); count > 0; --count)
+  for (std::uint64_t count = 2 + chance_.below(10); count > 0; --count)
     chance_.after(chance_.up_to(storm), [this] { submit_some(); });
   for (std::uint64_t count = chance_.one_in(4) ? 0 : chance_.below(12); count > 0; --count)
     chance_.after(chance_.up_to(storm), [this] { meddle(); });
@@ -53,8 +55,9 @@ void Users::plan(Duration storm) {
 
 void Users::submit_some() {
   const bool are_long = chance_.one_in(2);
-  const Duration each = chance_.up_to(are_long ? (chance_.one_in(3) ? 40s : 10s) : 20ms);
-  const auto count = static_cast<std::uint32_t>(1 + chance_.below(are_long ? 6 : 14));
+  const std::array<Duration, 4> long_times{2s, 10s, 30s, 90s};
+  const Duration each = chance_.up_to(are_long ? chance_.one_of(long_times) : 20ms);
+  const auto count = static_cast<std::uint32_t>(1 + chance_.below(each > 20s ? 3 : are_long ? 8 : 14));
   std::vector<SubmitCommand> commands = chance_.one_of(kinds_);
   commands.push_back({"request_cpus", chance_.one_in(3) ? "2" : "1"});
   commands.push_back({"priority", std::to_string(chance_.below(2))});
