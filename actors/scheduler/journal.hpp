@@ -48,7 +48,7 @@ class Journal {
 
   /// While the store cannot be written: the answer to a request for a change, which must not be made.
   [[nodiscard]] std::optional<Error> refusal() const;
-  [[nodiscard]] bool is_stuck() const { return trouble_.has_value(); }
+  [[nodiscard]] const std::optional<std::string>& trouble() const { return trouble_; }
   [[nodiscard]] EventNumber last_event() const { return last_event_; }
   [[nodiscard]] EventNumber committed_event() const { return committed_; }
   /// Whether everything is committed and logged.
