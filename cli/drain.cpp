@@ -154,7 +154,7 @@ Verb drain_verb() {
                   {"graceful", 1, "", "Vacate each job once its retirement time is over."},
                   {"quick", 1, "", "Vacate the jobs now."},
                   {"fast", 1, "", "Kill the jobs now."},
-                  {"cancel", 2, "", "Take jobs again."},
+                  {"cancel", 2, "", "Take jobs again, also on a machine that is set aside."},
                   {"resume-on-completion", 4, "", "Take jobs again once the machine is empty."},
                   {"reason", 3, "TEXT", "Advertise this as the reason."},
                   {"wait", 1, "",

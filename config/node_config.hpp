@@ -88,7 +88,8 @@ struct NodeConfig {
   SubmitConfig submit;
   ExecuteConfig execute;
   LogConfig log;
-  /// What the file says, by name: "execute.cpus", "execute.attributes.Site", "fair_share.group[physics].quota".
+  /// What the file says, by name: "execute.cpus", "execute.attributes.Site",
+  /// "fair_share.group[physics].quota".
   std::map<std::string, WrittenSetting> written;
 };
 

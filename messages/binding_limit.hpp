@@ -34,6 +34,8 @@ inline constexpr std::string_view transfer_bandwidth = "transfer_bandwidth";
 inline constexpr std::string_view lease = "lease";
 /// The submit host cannot reach the manager.
 inline constexpr std::string_view no_manager = "no_manager";
+/// The submit host cannot write its store.
+inline constexpr std::string_view store = "store";
 /// The submit host is going down, and starts no more jobs.
 inline constexpr std::string_view going_down = "going_down";
 /// It is in a slot's line, behind a job that is expected to end at once.

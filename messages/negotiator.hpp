@@ -75,7 +75,8 @@ struct RequestIntroduction {
   KETTLE_MESSAGE(RequestIntroduction, machine, expires)
 };
 
-/// From a machine that has lost a scheduler whose jobs it keeps. That is sent `MachineWaiting`, if it is there.
+/// From a machine that has lost a scheduler whose jobs it keeps. That is sent `MachineWaiting`, if it is
+/// there.
 struct SeekScheduler {
   NodeName scheduler;
   KETTLE_MESSAGE(SeekScheduler, scheduler)
@@ -106,11 +107,12 @@ struct MachineGone {
   NodeName name;
 };
 
-using NegotiatorProtocol =
-    Protocol<ActorKind::negotiator,  //
-             From<Roles::submit, RegisterScheduler, UpdateDemand, RequestIntroduction, HeldOnMachine>, From<Roles::execute, SeekScheduler>,
-             From<Roles::user | Roles::submit | Roles::execute, QueryUsage, ExplainClasses, ExplainPool>,
-             From<Roles::admin, EditUsage, DrainMachine>,
-             FromThisNode<MachineChanged, SlotsChanged, MachineGone, ReconfigureNegotiator, LinkClosed, StopRole>>;
+using NegotiatorProtocol = Protocol<
+    ActorKind::negotiator,  //
+    From<Roles::submit, RegisterScheduler, UpdateDemand, RequestIntroduction, HeldOnMachine>,
+    From<Roles::execute, SeekScheduler>,
+    From<Roles::user | Roles::submit | Roles::execute, QueryUsage, ExplainClasses, ExplainPool>,
+    From<Roles::admin, EditUsage, DrainMachine>,
+    FromThisNode<MachineChanged, SlotsChanged, MachineGone, ReconfigureNegotiator, LinkClosed, StopRole>>;
 
 }  // namespace kettle

@@ -32,8 +32,8 @@ struct NodeDraining {
   KETTLE_MESSAGE(NodeDraining, running_here, started_from_here)
 };
 
-/// From an administrator: start no more jobs, and stop soon after those that have started are over. It cannot be taken
-/// back, and a duplicate only asks again.
+/// From an administrator: start no more jobs, and stop soon after those that have started are over. It cannot
+/// be taken back, and a duplicate only asks again.
 struct DrainNode {
   using Reply = NodeDraining;
   /// The reply waits until it would differ from this.
@@ -41,7 +41,8 @@ struct DrainNode {
   KETTLE_MESSAGE(DrainNode, seen)
 };
 
-using NodeProtocol = Protocol<ActorKind::node, From<Roles::admin, DrainNode>, FromThisNode<MachineReady, RoleBusy, RoleStopped, StopNode, LinkClosed>>;
+using NodeProtocol = Protocol<ActorKind::node, From<Roles::admin, DrainNode>,
+                              FromThisNode<MachineReady, RoleBusy, RoleStopped, StopNode, LinkClosed>>;
 
 /// From the node: every role is running. `note` says what falls short, if anything does.
 struct NodeReady {
@@ -69,7 +70,8 @@ struct ChangedSetting {
 
 /// "execute.cpus: 4 -> 8"
 inline std::string to_string(const ChangedSetting& change) {
-  return change.name + ": " + change.before.value_or("(not set)") + " -> " + change.after.value_or("(not set)") +
+  return change.name + ": " + change.before.value_or("(not set)") + " -> " +
+         change.after.value_or("(not set)") +
          (change.note.empty() ? "" : "; no effect, since " + change.note);
 }
 
@@ -79,14 +81,15 @@ struct ConfigReloaded {
   KETTLE_MESSAGE(ConfigReloaded, file, changes)
 };
 
-/// From an administrator, or the process on a signal: read the configuration again, and apply all of it or none.
-/// A duplicate finds nothing changed.
+/// From an administrator, or the process on a signal: read the configuration again, and apply all of it or
+/// none. A duplicate finds nothing changed.
 struct ReloadConfig {
   using Reply = ConfigReloaded;
   KETTLE_MESSAGE(ReloadConfig, )
 };
 
 /// The host is the process's main thread.
-using HostProtocol = Protocol<ActorKind::host, From<Roles::admin, ReloadConfig>, FromThisNode<NodeReady, NodeFailed, NodeStopped, StopNode>>;
+using HostProtocol = Protocol<ActorKind::host, From<Roles::admin, ReloadConfig>,
+                              FromThisNode<NodeReady, NodeFailed, NodeStopped, StopNode>>;
 
 }  // namespace kettle

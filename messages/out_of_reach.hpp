@@ -8,8 +8,9 @@
 
 namespace kettle {
 
-/// From the negotiator, about a machine that is not connected to it. Replies: `HeldOnMachine`, within a second and
-/// whenever that changes, until the watch is called off or the link closes. A duplicate asks again.
+/// From the negotiator, about a machine that is not connected to it. Replies: `HeldOnMachine`, within a
+/// second and whenever that changes, until the watch is called off or the link closes. A duplicate asks
+/// again.
 struct WatchMachine {
   NodeName machine;
   bool called_off = false;

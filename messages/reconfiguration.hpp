@@ -15,8 +15,8 @@ struct FairShareConfig;
 struct MachineSetup;
 struct TransferQueueSetup;
 
-/// Only its `policy`, `total` and `description` are new. Claims that have been granted keep their shares, even
-/// if that leaves the machine with more claimed than it has.
+/// Only its `policy`, `total` and `description` are new. Claims that have been granted keep their shares,
+/// even if that leaves the machine with more claimed than it has.
 struct ReconfigureMachine {
   std::shared_ptr<const MachineSetup> setup;
 };

@@ -10,8 +10,8 @@
 
 namespace kettle {
 
-/// From the node: start no more jobs, for good, and leave alone those that have started. Replies: `RoleBusy`, at
-/// once and whenever its counts change. `StopRole` may follow at any time.
+/// From the node: start no more jobs, for good, and leave alone those that have started. Replies: `RoleBusy`,
+/// at once and whenever its counts change. `StopRole` may follow at any time.
 struct FinishJobs {};
 
 /// The jobs that a role has yet to see the end of, or whose results have yet to be committed.
@@ -32,7 +32,8 @@ struct RoleBusy {
   UnfinishedJobs jobs;
 };
 
-/// From the node to its machine, after `StopRole`: kill what is still being vacated. A duplicate changes nothing.
+/// From the node to its machine, after `StopRole`: kill what is still being vacated. A duplicate changes
+/// nothing.
 struct KillJobs {};
 
 }  // namespace kettle

@@ -98,7 +98,8 @@ class Market {
   /// A machine that is out of reach, and may be running jobs.
   struct Absence {
     Instant since;
-    /// Enough of it to say what a slot there counts for. Blank if it has not been seen since the manager started.
+    /// Enough of it to say what a slot there counts for. Blank if it has not been seen since the manager
+    /// started.
     Offer last_seen;
     /// By scheduler.
     std::map<NodeName, std::vector<AbsentShare>> shares;

@@ -8,7 +8,8 @@
 
 namespace kettle::negotiation {
 
-/// Whether a peer's word for a slot's size can be counted. It may be more than its machine has since shrunk to.
+/// Whether a peer's word for a slot's size can be counted. It may be more than its machine has since shrunk
+/// to.
 [[nodiscard]] bool is_possible(const Resources& share, const Resources& total);
 
 [[nodiscard]] bool covers(const Resources& room, const Resources& wanted);

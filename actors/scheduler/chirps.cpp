@@ -54,10 +54,8 @@ void Chirps::handle(Context& context, const AttemptChirped& chirped) {
   auto reply = std::visit([&](const auto& call) { return answer(context, job, call); }, chirped.call);
   ChirpAnswered answered = reply ? ChirpAnswered{std::move(*reply)} : ChirpAnswered{std::move(reply.error())};
   // Every answer waits for the commit, which keeps them in order.
-  journal_.after_commit(
-      [this, id = chirped.job, number = chirped.attempt, answered = std::move(answered)](Context& later) {
-        if (const auto* actor = dispatcher_.actor_of(id, number)) later.send(*actor, answered);
-      });
+  journal_.after_commit([actor = context.origin().as<JobProtocol>(),
+                         answered = std::move(answered)](Context& later) { later.send(actor, answered); });
 }
 
 Result<ChirpReply> Chirps::answer(Context& /*context*/, const QueuedJobs& /*job*/,

@@ -21,6 +21,12 @@ Result<classad::Ad> ad_to_run(const QueuedJobs& job, const classad::Ad& slot, Un
   return submit::substitute_match(std::move(*ad), slot, now);
 }
 
+/// An attempt gets a new job actor when it is adopted, and the old one's last words may still be on their
+/// way.
+bool is_sender(const Context& context, const std::optional<Proxy<JobProtocol>>& actor) {
+  return actor == context.origin().as<JobProtocol>();
+}
+
 }  // namespace
 
 void Dispatcher::add(Grant grant) {
@@ -99,7 +105,7 @@ std::vector<JobId> Dispatcher::lose(Context& context, const NodeName& machine) {
 
 void Dispatcher::handle(Context& context, const AttemptProgressed& progress) {
   const Attempt* attempt = find(progress.job, progress.attempt);
-  if (attempt == nullptr) return;
+  if (attempt == nullptr || !is_sender(context, attempt->actor)) return;
   const QueuedJobs job = queue_.find(progress.job).value();
   if (!attempt->abandoned) {
     lifecycle_.progress(job, progress, context.now().wall);
@@ -107,9 +113,8 @@ void Dispatcher::handle(Context& context, const AttemptProgressed& progress) {
     lifecycle_.edit(job, progress.changes);
   }
   if (!progress.is_checkpoint) return;
-  journal_.after_commit([this, id = progress.job, number = progress.attempt](Context& later) {
-    if (const auto* actor = actor_of(id, number)) later.send(*actor, ProgressCommitted{});
-  });
+  journal_.after_commit(
+      [actor = *attempt->actor](Context& later) { later.send(actor, ProgressCommitted{}); });
 }
 
 void Dispatcher::handle(Context& context, const HoldAttempt& request) {
@@ -132,7 +137,7 @@ void Dispatcher::handle(const SlotFreed& freed) {
 
 void Dispatcher::handle(Context& context, const AttemptOver& over) {
   const Attempt* attempt = find(over.job, over.attempt);
-  if (attempt == nullptr) return;
+  if (attempt == nullptr || !is_sender(context, attempt->actor)) return;
   const QueuedJobs job = queue_.find(over.job).value();
   if (attempt->abandoned) {
     lifecycle_.write_off(job, {}, context.now().wall);

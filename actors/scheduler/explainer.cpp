@@ -17,12 +17,10 @@ std::optional<BindingLimit> limit_on_all_jobs(const Claimer& claimer) {
                       .text = "this submit host cannot reach its pool's manager, so nothing is matched"};
 }
 
-constexpr const char* store_kind = "store";
-
 std::optional<BindingLimit> limit_of_store(const Journal& journal) {
   if (!journal.trouble()) return std::nullopt;
   return BindingLimit{
-      .kind = store_kind,
+      .kind = std::string(limit_kind::store),
       .text = "this submit host cannot write its store, so no job starts or ends: " + *journal.trouble()};
 }
 

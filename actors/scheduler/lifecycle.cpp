@@ -167,7 +167,7 @@ void Lifecycle::write_off(const QueuedJobs& job, const std::string& reason, Unix
   Revision revision(job);
   revision.settle_attempt();
   journal_.after_commit([note = spool_.note_of(job.range.front(), job.state->attempt)](Context& later) {
-    later.send(janitor_for(later.self()), DropPartialOutputs{note});
+    later.send(disk_for(later.self()), DropPartialOutputs{note});
   });
   if (revision.status == JobStatus::removed) return abort(revision, now);
   if (is_started(revision.status)) {

@@ -12,7 +12,8 @@ namespace kettle::scheduling {
 /// Tells the negotiator what this scheduler's jobs hold on machines that it cannot see.
 class Witness {
  public:
-  Witness(const JobQueue& queue, const Charging& charging, const Dispatcher& dispatcher, const Workers& workers)
+  Witness(const JobQueue& queue, const Charging& charging, const Dispatcher& dispatcher,
+          const Workers& workers)
       : queue_(queue), charging_(charging), dispatcher_(dispatcher), workers_(workers) {}
 
   void manager_reached(LinkId link);

@@ -36,6 +36,7 @@ struct LeaveQueue {
 };
 
 using TransferQueueProtocol =
-    Protocol<ActorKind::transfer_queue, FromThisNode<AskForTurns, LeaveQueue, ExplainTransfers, ReconfigureTransfers>>;
+    Protocol<ActorKind::transfer_queue,
+             FromThisNode<AskForTurns, LeaveQueue, ExplainTransfers, ReconfigureTransfers>>;
 
 }  // namespace kettle

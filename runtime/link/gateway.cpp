@@ -26,9 +26,9 @@ void Gateway::handle(Context& context, Accepted accepted) {
                                      .stage = AwaitingHello{},
                                      .peer = std::make_shared<Principal>(std::move(accepted.peer)),
                                      .deadline = context.now().steady + handshake_time,
-                                     .is_local = accepted.is_local};
+                                     .is_client = accepted.is_local};
   if (link.is_job()) job_links_[link.id] = link.peer->account.uid;
-  if (!link.is_local) link.tls.emplace(setup_.identity, TlsSession::Side::listener);
+  if (!link.is_client) link.tls.emplace(setup_.identity, TlsSession::Side::listener);
   sockets_.adopt(link.id, std::move(*accepted.socket), read_bytes);
   context.wake_at(link.deadline);
   if (!room) close(context, link, Error{ErrorCode::limit_exceeded, "the node has too many connections"});
@@ -45,8 +45,8 @@ bool Gateway::has_room_for(const Accepted& accepted) const {
   const auto from_same_source = [&](const auto& entry) {
     const Link& link = entry.second;
     if (link.is_job()) return false;
-    if (accepted.is_local) return link.is_local && link.peer->account.uid == accepted.peer.account.uid;
-    return !link.is_local && link.peer->roles == Roles::none;
+    if (accepted.is_local) return link.is_client && link.peer->account.uid == accepted.peer.account.uid;
+    return !link.is_client && link.peer->roles == Roles::none;
   };
   const auto count = static_cast<std::size_t>(std::ranges::count_if(links_, from_same_source));
   return in_use < max_links && count < (accepted.is_local ? max_links_per_user : max_unknown_links);
@@ -98,7 +98,7 @@ void Gateway::received(Context& context, LinkId id, std::string_view bytes) {
     if (const std::string output = link->tls->take_output(); !output.empty()) sockets_.write(id, output);
     if (!text) return close(context, *link, text.error());
     link->frames.append(*text);
-    if (std::holds_alternative<Open>(link->stage) && !link->is_local)
+    if (std::holds_alternative<Open>(link->stage) && !link->is_client)
       link->deadline = context.now().steady + silence_time;
     if (auto* dialling = std::get_if<Dialling>(&link->stage)) greet(context, *link, *dialling);
   }
@@ -165,7 +165,7 @@ void Gateway::write(Context& context, Link& link, RequestId request, std::string
     pacing_.answered(link.id, request);
     pacing_.set_unsent(link.id, backlog);
     shed_memory(context, link.id);
-  } else if (backlog > (link.is_local ? max_job_backlog : max_node_backlog)) {
+  } else if (backlog > (link.is_client ? max_job_backlog : max_node_backlog)) {
     if (!link.is_job()) log::warning("{} does not read what it is sent", describe(*link.peer));
     close(context, link, std::nullopt);
   }
@@ -213,7 +213,7 @@ void Gateway::wake(Context& context) {
           link.is_job() ? "the call has taken too long" : describe(*link.peer) + " went silent";
       close(context, link, Error{ErrorCode::unavailable, why});
     }
-    if (std::holds_alternative<Open>(link.stage) && !link.is_local) {
+    if (std::holds_alternative<Open>(link.stage) && !link.is_client) {
       if (heartbeat_due && !link.wrote_lately) say(context, link, {}, Heartbeat{});
       if (heartbeat_due) link.wrote_lately = false;
       context.wake_at(next_heartbeat_);

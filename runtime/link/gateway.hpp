@@ -89,7 +89,7 @@ class Gateway {
     /// When it is closed, unless it gets further or is heard from first.
     Instant deadline = Instant::max();
     /// A user's or a job's, as against a node's. A remote user's has `tls` too.
-    bool is_local = false;
+    bool is_client = false;
     /// Admitted by the registrar, as against by a ticket.
     bool is_member = false;
     bool wrote_lately = false;
@@ -98,7 +98,7 @@ class Gateway {
     std::size_t open_requests = 0;
 
     [[nodiscard]] bool is_user() const { return has_any(peer->roles, Roles::user); }
-    [[nodiscard]] bool is_job() const { return peer->roles == Roles::job && is_local; }
+    [[nodiscard]] bool is_job() const { return peer->roles == Roles::job && is_client; }
   };
 
   /// A user's request that the manager is answering.

@@ -61,7 +61,7 @@ void Gateway::take_hello(Context& context, Link& link, const Frame& frame) {
   if (version < std::max(hello->oldest_version, oldest_protocol_version)) {
     return close(context, link, version_mismatch(hello->version));
   }
-  if (link.is_local) {
+  if (link.is_client) {
     // Such a job could otherwise queue one of its own under that uid, beside the slot's next user.
     const std::uint32_t uid = link.peer->account.uid;
     if (link.is_user() && uid > setup_.slot_uid_base && uid - setup_.slot_uid_base <= setup_.slot_uid_count) {
@@ -126,7 +126,7 @@ void Gateway::handle(Context& context, AccountFound found) {
     return close(context, *link, Error{ErrorCode::limit_exceeded, "the node has too many connections"});
   }
   *link->peer = user;
-  link->is_local = true;
+  link->is_client = true;
   welcome(context, *link, awaiting->version);
 }
 
@@ -136,13 +136,13 @@ void Gateway::handle(Context& context, const Refuse& refuse) {
 
 void Gateway::welcome(Context& context, Link& link, std::uint32_t version) {
   link.stage = Open{};
-  link.deadline = link.is_local ? Instant::max() : context.now().steady + link_limits::silence_time;
+  link.deadline = link.is_client ? Instant::max() : context.now().steady + link_limits::silence_time;
   if (link.is_job()) {
     link.deadline = context.now().steady + link_limits::job_link_time;
     context.wake_at(link.deadline);
   }
   say(context, link, {}, Welcome{version, link.peer->node});
-  if (link.is_local) return;
+  if (link.is_client) return;
   log::info("{} connected as {}", describe(*link.peer), to_string(link.peer->roles));
   context.wake_at(context.now().steady + link_limits::heartbeat_interval);
 }

@@ -36,8 +36,8 @@ bool is_relayed(const Frame& frame) {
 
 void Gateway::route(Context& context, Link& link, Frame frame) {
   if (frame.message.type() == typeid(Heartbeat)) return;
-  if (link.is_local) ++link.open_requests;
-  if (!link.is_local && frame.message.has_value() && frame.for_kind == ActorKind::client) {
+  if (link.is_client) ++link.open_requests;
+  if (!link.is_client && frame.message.has_value() && frame.for_kind == ActorKind::client) {
     return take_reply(context, link, frame);
   }
   if (auto objection = objection_to(link, frame)) {
@@ -46,11 +46,11 @@ void Gateway::route(Context& context, Link& link, Frame frame) {
     objection->refused = frame.type;
     return say(context, link, {frame.header.request, frame.header.from, frame.header.to}, *objection);
   }
-  if (link.is_local && is_relayed(frame) && !has_any(setup_.roles, Roles::manager)) {
+  if (link.is_client && is_relayed(frame) && !has_any(setup_.roles, Roles::manager)) {
     return relay(context, link, frame);
   }
   // Users and jobs speak only to actors of which a node has one.
-  const Instance to = link.is_local ? Instance{} : frame.header.to;
+  const Instance to = link.is_client ? Instance{} : frame.header.to;
   context.post({frame.for_kind, {}, to},
                {{ActorKind::client, link.id, frame.header.from}, frame.header.request, link.peer},
                std::move(frame.message));
@@ -62,7 +62,7 @@ std::optional<Error> Gateway::objection_to(const Link& link, const Frame& frame)
     return Error{ErrorCode::unknown_message,
                  fmt::format("this version of Kettle has no message called {}", frame.type)};
   }
-  if (link.is_local && has_any(frame.senders, Roles::admin) && !has_any(link.peer->roles, Roles::admin)) {
+  if (link.is_client && has_any(frame.senders, Roles::admin) && !has_any(link.peer->roles, Roles::admin)) {
     return Error{ErrorCode::permission_denied, "only root, or the user who runs the node, may do that"};
   }
   if (!has_any(link.peer->roles, frame.senders)) {
@@ -71,7 +71,7 @@ std::optional<Error> Gateway::objection_to(const Link& link, const Frame& frame)
                              to_string(frame.senders), to_string(link.peer->roles))};
   }
   if (const Roles needed = role_for(frame.for_kind);
-      needed != Roles::none && !has_any(setup_.roles, needed) && !(link.is_local && is_relayed(frame))) {
+      needed != Roles::none && !has_any(setup_.roles, needed) && !(link.is_client && is_relayed(frame))) {
     return Error{ErrorCode::unsupported,
                  fmt::format("that needs a node with the {} role, and this one has: {}. Use another node's "
                              "KETTLE_HOME, or restart this one with other `roles` in its configuration.",
@@ -111,7 +111,7 @@ void Gateway::take_reply(Context& context, const Link& link, const Frame& frame)
 void Gateway::announce_close(Context& context, const Link& link) {
   const LinkClosed closed{link.id};
   context.send(Proxy<SchedulerProtocol>{}, closed);
-  if (link.is_local) return;
+  if (link.is_client) return;
   if (link.is_member) members_connected_.erase(link.peer->fingerprint);
   log::info("the link to {} has closed", describe(*link.peer));
   context.send(Proxy<CollectorProtocol>{}, closed);
