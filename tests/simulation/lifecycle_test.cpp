@@ -235,6 +235,21 @@ TEST_F(SimulatedPool, ARestartedSubmitHostCallsItsWorkersBackWithoutWaitingOutTh
   EXPECT_EQ(starts_of(job.cluster), 1U);
 }
 
+TEST_F(SimulatedPool, ACheckpointThatIsCommittedAfterItsJobWasAdoptedIsKept) {
+  SimulatedNode& worker = pool.add("worker", Roles::execute, 1);
+  const JobId job{submit(pool.sweep(1, 1min, {{"checkpoint_exit_code", "85"}, {"checkpoints", "2"}})), 0};
+  ASSERT_TRUE(starts_within(1s, job));
+  pool.timeline.run_for(59s);
+  submit_host.process->stall(ActorKind::store, 40s);
+  pool.timeline.run_for(2s);
+  for (Endpoint* end : worker.sockets->remote_ends()) pool.network.sever(*end);
+  pool.timeline.run_for(45s);
+  EXPECT_THAT(events_of(job),
+              ElementsAre("JobSubmitted", "JobExecuting", "JobDisconnected", "JobReconnected"));
+  EXPECT_EQ(classad::integer_of("CheckpointNumber"_attr, submit_host.durable.queue.at(job).changes), 0);
+  EXPECT_THAT(submit_host.durable.spool, ElementsAre("/spool/1.0/0"));
+}
+
 TEST_F(SimulatedPool, AnActionOnPartOfAClusterLeavesTheRestAlone) {
   const ClusterId cluster = submit(pool.sweep(5000, 1s));
   ActOnJobs hold{{.constraint = "ProcId >= 4990"}, HoldJobs{}};
