@@ -18,12 +18,11 @@ Result<int> run(const Arguments& arguments, Console& /*console*/) {
   std::error_code problem;
   const fs::path folder = fs::absolute(arguments.operands().front(), problem);
   if (problem) return fail(system_error("the current folder", problem.value()));
-  const auto self = platform::own_program();
-  if (!self) return fail(self.error());
-  const fs::path helper = self->parent_path().parent_path() / "libexec/kettle/kettle-backup";
-  ::execl(helper.c_str(), helper.c_str(), Home::for_finding().folder().c_str(), folder.c_str(),
+  const auto helper = platform::helper_program("kettle-backup");
+  if (!helper) return fail(helper.error());
+  ::execl(helper->c_str(), helper->c_str(), Home::for_finding().folder().c_str(), folder.c_str(),
           arguments.has("json") ? "json" : "text", nullptr);
-  return fail(system_error(helper.native(), errno));
+  return fail(system_error(helper->native(), errno));
 }
 
 }  // namespace
@@ -37,11 +36,14 @@ Verb backup_verb() {
           "Run it as root or as the node's user. FOLDER must be missing or empty. It gets the store as of "
           "one moment, the node's key, its configuration file and its jobs' checkpoints, and only you can "
           "read it.\n\n"
-          "To restore, start a node with FOLDER as its KETTLE_HOME, in place of the original and never "
-          "beside it. Jobs that ended after the backup run again, and later cluster ids are given out again.",
+          "To restore, copy FOLDER and start a node with the copy as its KETTLE_HOME, in place of the "
+          "original "
+          "and never beside it. A node changes its home, and drops old history from it. "
+          "Jobs that ended after the backup run again, and later cluster ids are given out again.",
       .options = {{"json", 0, "", "Print what was copied as JSON."}},
       .examples = {{"kettle backup /backups/kettle-$(date +%F)", "Make today's backup."},
-                   {"KETTLE_HOME=/backups/kettle-2026-05-01 kettle up", "Start a node from one."}},
+                   {"cp -a /backups/kettle-2026-05-01 restored && KETTLE_HOME=restored kettle up",
+                    "Start a node from a copy of one."}},
       .run = run,
   };
 }

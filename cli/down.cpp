@@ -24,6 +24,11 @@ constexpr Duration report_interval = 250ms;
 Result<bool> stop_with(int signal, const Home& home, pid_t pid, Duration limit) {
   if (::kill(pid, signal) != 0 && errno != ESRCH) {
     const int error = errno;
+    if (error == EPERM) {
+      return fail(
+          ErrorCode::permission_denied,
+          fmt::format("only root, or the user who runs the node in {}, may stop it", home.folder().native()));
+    }
     return fail(system_error(fmt::format("cannot stop the node in {}", home.folder().native()), error));
   }
   return wait_until_gone(home, pid, limit);
@@ -83,6 +88,11 @@ Result<int> run(const Arguments& arguments, Console& console) {
   const std::string folder = printable(home.folder().native());
   const auto node = running_node(home);
   if (!node) return fail(node.error());
+  if (!*node && home.is_remote()) {
+    return fail(ErrorCode::unsupported,
+                fmt::format("commands in {} go to a node on another host, which can be stopped only there",
+                            home.folder().native()));
+  }
   if (!*node) {
     console.print(fmt::format("No node is up in {}.\n", folder));
     return exit_success;

@@ -1,14 +1,17 @@
 #include <fmt/core.h>
 #include <pwd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <limits>
 #include <nlohmann/json.hpp>
 
 #include "cli/framework/verb.hpp"
+#include "cli/node/invitation_input.hpp"
 #include "cli/query/cells.hpp"
 #include "cli/query/table.hpp"
 #include "config/host_port.hpp"
+#include "config/invitation.hpp"
 #include "config/units.hpp"
 #include "messages/registrar.hpp"
 #include "messages/text.hpp"
@@ -29,15 +32,6 @@ void print(const Json& json, Console& console) {
 
 Json json_of(const std::optional<UnixSeconds>& time) { return time ? Json(*time) : Json(); }
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-/// As they are typed.
-std::vector<std::string> words_for(Roles roles) {
-  std::vector<std::string> words;
-  for (const Roles role : {Roles::execute, Roles::submit, Roles::user, Roles::admin}) {
-    if (has_any(roles, role)) words.push_back(role == Roles::execute ? "worker" : to_string(role));
-  }
-  return words;
-}
 
 std::string roles_cell(Roles roles) {
   std::string cell;
@@ -115,6 +109,19 @@ Result<Invite> request_from(const Arguments& arguments, const Home& home) {
   return request;
 }
 
+/// Only for a person to read, since a script may take both streams for the invitation.
+void remark_on(const Invited& made, Roles roles, const Home& home, Console& console) {
+  if (::isatty(STDERR_FILENO) != 1) return;
+  console.note(fmt::format("Invitation {0} {1}. `kettle invite --revoke {0}` takes it back.", made.id.value,
+                           made.expires_at ? "expires " + date_cell(*made.expires_at) : "never expires"));
+  if (struct stat socket{};
+      roles == Roles::user && ::stat(home.socket().c_str(), &socket) == 0 && socket.st_uid != 0) {
+    console.note(
+        "This node is not run by root, so whoever holds it acts as the node's own account, and is in effect "
+        "an administrator.");
+  }
+}
+
 Result<> invite(const Home& home, const Arguments& arguments, Console& console) {
   const auto request = request_from(arguments, home);
   if (!request) return fail(request.error());
@@ -128,6 +135,7 @@ Result<> invite(const Home& home, const Arguments& arguments, Console& console) 
   } else {
     console.print(reply->invitation + "\n");
   }
+  remark_on(*reply, request->roles, home, console);
   return {};
 }
 
@@ -159,6 +167,7 @@ Json listing_json(const std::vector<InvitationListed>& invitations,
                                    {"user", or_null(row.user)},
                                    {"state", state_of(row)},
                                    {"made_at", row.made_at},
+                                   {"made_by", or_null(row.made_by)},
                                    {"expires_at", json_of(row.expires_at)},
                                    {"revoked_at", json_of(row.revoked_at)},
                                    {"note", or_null(row.note)}});
@@ -178,10 +187,11 @@ Json listing_json(const std::vector<InvitationListed>& invitations,
 std::string listing_text(const std::vector<InvitationListed>& invitations,
                          const std::vector<MemberListed>& members) {
   std::string text;
-  Table first({{"INVITATION"}, {"ROLE"}, {"USER"}, {"STATE"}, {"MADE"}, {"EXPIRES"}, {"NOTE"}});
+  Table first({{"INVITATION"}, {"ROLE"}, {"USER"}, {"STATE"}, {"MADE"}, {"BY"}, {"EXPIRES"}, {"NOTE"}});
   for (const InvitationListed& row : invitations) {
     first.add({row.id.value, roles_cell(row.roles), row.user.empty() ? "-" : row.user, state_of(row),
-               date_cell(row.made_at), row.expires_at ? date_cell(*row.expires_at) : "never", row.note},
+               date_cell(row.made_at), row.made_by.empty() ? "-" : row.made_by,
+               row.expires_at ? date_cell(*row.expires_at) : "never", row.note},
               text);
   }
   first.finish(text);
@@ -208,15 +218,26 @@ Result<> list(const Home& home, const Arguments& arguments, Console& console) {
   return {};
 }
 
+Result<RevokeInvitation> revocation_of(const std::string& id, Console& console) {
+  if (id != "-") return RevokeInvitation{{id}};
+  return read_invitation(console).and_then(parse_invitation).map([](const InvitationLine& line) {
+    return RevokeInvitation{.secret = line.secret};
+  });
+}
+
 Result<> withdraw(const Home& home, const Arguments& arguments, Console& console) {
   const auto id = arguments.value("revoke");
+  const auto revocation = revocation_of(id.value_or(""), console);
+  if (!revocation) return fail(revocation.error());
   const auto reply = Client::connect(home).and_then([&](Client client) {
-    return id ? client.call(RevokeInvitation{{*id}})
+    return id ? client.call(*revocation)
               : client.call(RevokeMember{{arguments.value("revoke-member").value()}});
   });
   if (!reply) return fail(reply.error());
   Json names = Json::array();
-  std::string text = id ? fmt::format("Invitation {} is revoked.\n", printable(*id)) : "";
+  std::string text = reply->invitation
+                         ? fmt::format("Invitation {} is revoked.\n", printable(reply->invitation->value))
+                         : "";
   for (const NodeName& member : reply->members) {
     names.push_back(member.value);
     text += fmt::format("{} is cut off.\n", printable(member.value));
@@ -267,14 +288,17 @@ Verb invite_verb() {
                   {"note", 0, "TEXT", "What it is for, shown by `--list`."},
                   {"address", 0, "HOST:PORT", "Where others reach this node, if not where it listens."},
                   {"list", 0, "", "List the invitations, and the members who joined by them."},
-                  {"revoke", 0, "ID", "End an invitation, and cut off all who joined by it."},
+                  {"revoke", 0, "ID",
+                   "End an invitation, and cut off all who joined by it. With `-`, its line is read from "
+                   "standard input."},
                   {"revoke-member", 0, "NAME", "Cut off one member."},
                   {"json", 0, "", "Print JSON."}},
       .examples = {{"kettle invite | ssh worker kettle join", "Add the machine `worker` to this pool."},
                    {"kettle invite --role submit > submit.invitation", "Invite a submit host."},
                    {"kettle invite --user alice --expires 1d",
                     "Let alice use this submit host from her laptop."},
-                   {"kettle invite --revoke 3fa94c1e", "Take an invitation back."}},
+                   {"kettle invite --revoke 3fa94c1e", "Take an invitation back."},
+                   {"kettle invite --revoke - < submit.invitation", "The same, from its line."}},
       .run = run,
   };
 }

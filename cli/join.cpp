@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "cli/framework/verb.hpp"
+#include "cli/node/invitation_input.hpp"
 #include "cli/node/node_process.hpp"
 #include "config/invitation.hpp"
 #include "messages/text.hpp"
@@ -14,21 +15,6 @@ namespace kettle::cli {
 namespace {
 
 constexpr const char* invitation_variable = "KETTLE_INVITATION";
-constexpr std::size_t max_invitation_bytes = 4096;
-
-/// Stops at the end of the first line with anything on it, since someone who pastes one sends no more.
-Result<std::string> read_invitation(Console& console) {
-  const bool typed = ::isatty(STDIN_FILENO) == 1;
-  if (typed) console.note("Paste the line that `kettle invite` printed on the manager:");
-  std::string text;
-  for (char next = 0; ::read(STDIN_FILENO, &next, 1) == 1; text += next) {
-    if (next == '\n' && (typed || !trim(text).empty())) break;
-    if (text.size() == max_invitation_bytes) {
-      return fail(ErrorCode::limit_exceeded, "what is on standard input is too long to be an invitation");
-    }
-  }
-  return std::string(trim(text));
-}
 
 bool is_there(const std::filesystem::path& file) { return ::access(file.c_str(), F_OK) == 0; }
 
@@ -37,12 +23,11 @@ Result<> provide_invitation(const Home& home, const Arguments& arguments, Consol
   const char* given = std::getenv(invitation_variable);
   if (given != nullptr && !trim(given).empty()) return {};
   ::unsetenv(invitation_variable);
-  if (is_there(home.joined())) {
+  if (is_there(home.joined()) && !is_invitation_waiting()) {
     // What is there may be the rest of a script, so it is left unread.
     if (struct stat input{}; ::fstat(STDIN_FILENO, &input) == 0 && !S_ISCHR(input.st_mode)) {
       console.note(
-          "This home has joined a pool, so standard input is not read. To join another, give its invitation "
-          "in KETTLE_INVITATION.");
+          "This home has joined a pool, and no invitation is waiting, so standard input is not read.");
     }
     return {};
   }
@@ -111,7 +96,8 @@ Verb join_verb() {
       .usage = "[OPTIONS] [< INVITATION]",
       .description =
           "The first time, it needs the line that `kettle invite` printed on the pool's manager, in "
-          "`KETTLE_INVITATION` or on standard input. Later starts in the same home need none. A worker only "
+          "`KETTLE_INVITATION` or on standard input. Later starts in the same home need none, but take a new "
+          "one in the same ways. A worker only "
           "dials out, so it may be behind NAT. `kettle down` stops it.\n\n"
           "With a user's invitation it starts nothing: from then on, commands go to the submit host that "
           "gave "

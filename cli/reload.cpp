@@ -18,7 +18,7 @@ std::string as_json(const ConfigReloaded& reloaded) {
     changes.push_back({{"setting", change.name},
                        {"before", or_null(change.before)},
                        {"after", or_null(change.after)},
-                       {"no_effect_since", change.note.empty() ? Json() : Json(change.note)}});
+                       {"no_effect_because", change.note.empty() ? Json() : Json(change.note)}});
   }
   return Json{{"file", reloaded.file}, {"changes", std::move(changes)}}.dump(2, ' ', true,
                                                                              Json::error_handler_t::replace) +
@@ -51,9 +51,8 @@ Verb reload_verb() {
       .description =
           "It lists the settings that have changed. If the file has a mistake, or changes something that "
           "needs a "
-          "restart, such as `roles` or `listen`, it says which line, and nothing is applied. Options that "
-          "the node "
-          "was started with still override the file.\n\n"
+          "restart, such as `roles` or `listen`, it says which line, and nothing is applied. An option that "
+          "the node was started with gives way to a new value for its setting, as at a restart.\n\n"
           "It is for root or the node's own user. SIGHUP does the same, and answers in the node's log.",
       .options = {{"json", 0, "", "Print the changes as JSON."}},
       .run = run,

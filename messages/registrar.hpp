@@ -15,6 +15,16 @@ namespace kettle {
 /// Names an invitation, and is no secret.
 using InvitationId = Id<struct InvitationTag, std::string>;
 
+/// A member's roles, as `kettle invite` takes and lists them.
+inline std::vector<std::string> words_for(Roles roles) {
+  std::vector<std::string> words;
+  for (const Roles role :
+       {Roles::execute, Roles::submit, Roles::user, Roles::admin, Roles::manager, Roles::job}) {
+    if (has_any(roles, role)) words.push_back(role == Roles::execute ? "worker" : to_string(role));
+  }
+  return words;
+}
+
 struct Invited {
   /// One line: the node's address, its certificate's fingerprint and a secret.
   std::string invitation;
@@ -49,7 +59,8 @@ struct InvitationListed {
   std::optional<UnixSeconds> revoked_at;
   /// By the node's clock.
   bool has_expired = false;
-  KETTLE_FIELDS(id, roles, user, note, made_at, expires_at, revoked_at, has_expired)
+  std::string made_by;
+  KETTLE_FIELDS(id, roles, user, note, made_at, expires_at, revoked_at, has_expired, made_by)
 };
 
 struct InvitationPage {
@@ -93,7 +104,9 @@ struct Revoked {
   std::vector<NodeName> members;
   /// The revoked member's invitation, if that would let it in again under another key.
   std::optional<InvitationId> still_open;
-  KETTLE_MESSAGE(Revoked, members, still_open)
+  /// The one that was revoked, if it was an invitation.
+  std::optional<InvitationId> invitation;
+  KETTLE_MESSAGE(Revoked, members, still_open, invitation)
 };
 
 /// Ends an invitation and all who joined by it. They are cut off at once, and the reply follows the commit.
@@ -101,10 +114,12 @@ struct Revoked {
 struct RevokeInvitation {
   using Reply = Revoked;
   InvitationId id;
-  KETTLE_MESSAGE(RevokeInvitation, id)
+  /// In place of the id, for one who has only the invitation's line.
+  std::string secret;
+  KETTLE_MESSAGE(RevokeInvitation, id, secret)
 };
 
-/// The same, for one member. Its key is admitted again only with another invitation.
+/// The same, for one member. Its key is admitted again only with an invitation made afterwards.
 struct RevokeMember {
   using Reply = Revoked;
   NodeName name;

@@ -5,7 +5,8 @@
 
 namespace kettle {
 
-/// From the store to the gateway and the scheduler, when a commit first fails and when it has gone through.
+/// From the store to the gateway, the scheduler and the node, when a commit first fails and when it has gone
+/// through.
 struct StoreTrouble {
   /// Why the store cannot be written, while it cannot.
   std::optional<std::string> cause;

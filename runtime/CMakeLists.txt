@@ -1,5 +1,5 @@
 # What the CLI links must load fast, so it is apart from what needs CAF, OpenSSL, SQLite or spdlog.
-kettle_library(kettle_io SOURCES files/io.cpp USES kettle_basics)
+kettle_library(kettle_io SOURCES files/io.cpp files/replace_file.cpp USES kettle_basics)
 kettle_library(kettle_clock SOURCES platform/linux/clock.cpp)
 kettle_library(kettle_platform SOURCES platform/linux/*.cpp EXCEPT "/clock\\.cpp$"
                USES kettle_clock kettle_io kettle_messages)
@@ -7,7 +7,7 @@ kettle_library(kettle_client SOURCES client/*.cpp USES kettle_platform kettle_co
 
 kettle_library(kettle_context SOURCES actor/context.cpp log.cpp refusal_log.cpp USES kettle_messages spdlog::spdlog)
 kettle_library(kettle_post SOURCES actor/driver.cpp actor/post_office.cpp USES kettle_clock kettle_context)
-kettle_library(kettle_files SOURCES files/*.cpp EXCEPT "/io\\.cpp$"
+kettle_library(kettle_files SOURCES files/*.cpp EXCEPT "/(io|replace_file)\\.cpp$"
                USES kettle_context kettle_platform xxHash::xxhash)
 kettle_library(kettle_event_log SOURCES event_log/*.cpp USES kettle_files kettle_submit)
 kettle_library(kettle_store SOURCES store/*.cpp USES kettle_context kettle_submit SQLite::SQLite3)

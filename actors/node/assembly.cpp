@@ -82,6 +82,14 @@ Result<Descriptor> listen_to_all(const std::filesystem::path& path) {
   return socket;
 }
 
+/// A node with no file leaves no link, so one that dangles tells a backup that a file has gone.
+Result<> link_to_config(const Home& home, const NodeFlags& flags) {
+  if (flags.config || ::access(home.default_config().c_str(), F_OK) == 0)
+    return leave_link(config_link(home), flags.config.value_or(home.default_config()));
+  ::unlink(config_link(home).c_str());
+  return {};
+}
+
 Result<> open_sockets(Assembly& parts, const Home& home, const NodeConfig& config) {
   if (config.listen) {
     auto socket = listen_for_nodes(home, *config.listen);
@@ -140,8 +148,7 @@ Result<Assembly> assemble(const Home& home, const NodeFlags& flags, const NodeCo
   if (!plan) return fail(plan.error());
   auto identity = Identity::load_or_make(home.identity());
   if (!identity) return fail(identity.error());
-  const auto linked = leave_link(config_link(home), flags.config.value_or(home.default_config()));
-  if (!linked) return fail(linked.error());
+  if (auto linked = link_to_config(home, flags); !linked) return fail(linked.error());
   platform::HostFacts host = platform::host_facts();
   host.file_system_domain = config.file_system_domain.value_or(host.file_system_domain);
 

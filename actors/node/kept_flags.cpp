@@ -1,16 +1,15 @@
 #include "actors/node/kept_flags.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "config/kept_options.hpp"
 #include "config/submit/words.hpp"
 #include "messages/codec.hpp"
-#include "runtime/files/descriptor.hpp"
 #include "runtime/files/io.hpp"
+#include "runtime/files/replace_file.hpp"
 
 namespace kettle {
 namespace {
@@ -56,21 +55,25 @@ Result<> recall_overrides(const KeptFlags& kept, Startup& startup) {
   return {};
 }
 
-/// A crash leaves the old file or the new.
-Result<> replace_file(const fs::path& path, std::string_view bytes) {
-  const std::string draft = path.native() + ".new";
-  const Descriptor file{::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644)};
-  if (!file) return fail(system_error(draft, errno));
-  if (auto written = write_all(file.get(), bytes, draft); !written) return written;
-  if (::fsync(file.get()) != 0 || std::rename(draft.c_str(), path.c_str()) != 0)
-    return fail(system_error(path.native(), errno));
-  return {};
+std::vector<KeptOverride> overrides_to_keep(const NodeFlags& flags, const NodeConfig& config) {
+  std::vector<KeptOverride> overrides;
+  for (const Override& flag : overrides_in(flags))
+    overrides.push_back({flag.name, flag.value, flag.setting, written_in(config, flag.setting)});
+  return overrides;
+}
+
+bool is_no_cores(const KeptOverride& flag) { return flag.name == "--cpus" && flag.value == "0"; }
+
+/// The node of a `kettle run` opens no port that was not asked for, and with none it needs its own cores.
+void leave_out_port(KeptFlags& kept, const NodeConfig& config) {
+  std::erase_if(kept.overrides, [](const KeptOverride& flag) { return flag.name == "--listen"; });
+  if (!config.listen) std::erase_if(kept.overrides, is_no_cores);
 }
 
 }  // namespace
 
 Result<Startup> prepare_startup(NodeFlags given, const Home& home) {
-  const auto kept = read_kept(given, home);
+  auto kept = read_kept(given, home);
   if (!kept) return fail(kept.error());
   Startup startup{std::move(given)};
   std::optional<fs::path>& path = startup.flags.config;
@@ -87,7 +90,20 @@ Result<Startup> prepare_startup(NodeFlags given, const Home& home) {
   startup.config = std::move(*config);
   std::error_code ignored;
   if (path) path = fs::absolute(*path, ignored);
+  if (startup.flags.while_needed) leave_out_port(*kept, startup.config);
   return recall_overrides(*kept, startup).map([&] { return std::move(startup); });
+}
+
+Result<Startup> prepare_reload(const NodeFlags& flags, const NodeConfig& before, const Home& home) {
+  Startup startup{flags};
+  startup.flags.cpus = startup.flags.memory_mib = std::nullopt;
+  startup.flags.listen.reset();
+  auto config = load_config(startup.flags, home);
+  if (!config) return fail(config.error());
+  startup.config = std::move(*config);
+  return recall_overrides({.overrides = overrides_to_keep(flags, before)}, startup).map([&] {
+    return std::move(startup);
+  });
 }
 
 Result<> keep_flags(const Startup& startup, const Home& home, Roles roles) {
@@ -96,18 +112,15 @@ Result<> keep_flags(const Startup& startup, const Home& home, Roles roles) {
   if (flags.config && !is_stream(*flags.config)) kept.config = flags.config->native();
   // With no cores and no port, a manager can run nothing: that is a pause, and not what the node is.
   const bool is_paused = flags.cpus == 0 && has_any(roles, Roles::manager) && !startup.config.listen;
-  for (const Override& flag : overrides_in(flags)) {
-    if (!is_paused || flag.name != "--cpus")
-      kept.overrides.push_back(
-          {flag.name, flag.value, flag.setting, written_in(startup.config, flag.setting)});
-  }
+  kept.overrides = overrides_to_keep(flags, startup.config);
+  if (is_paused) std::erase_if(kept.overrides, is_no_cores);
   const fs::path file = file_in(home);
   if (!kept.config && kept.overrides.empty()) {
     ::unlink(file.c_str());
     return {};
   }
   const std::string bytes = codec::pack(kept);
-  return read_file(file, max_file_bytes) == bytes ? Result<>{} : replace_file(file, bytes);
+  return read_file(file, max_file_bytes) == bytes ? Result<>{} : replace_file(file, bytes, 0644);
 }
 
 }  // namespace kettle

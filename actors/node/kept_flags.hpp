@@ -21,7 +21,10 @@ struct Startup {
 /// setting in the file.
 Result<Startup> prepare_startup(NodeFlags given, const Home& home);
 
-/// For a node that has come up.
+/// Reads it again for a running node, whose flags give way to the file by the same rule.
+Result<Startup> prepare_reload(const NodeFlags& flags, const NodeConfig& before, const Home& home);
+
+/// For a node that has come up, or reloaded.
 Result<> keep_flags(const Startup& startup, const Home& home, Roles roles);
 
 }  // namespace kettle

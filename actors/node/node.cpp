@@ -66,9 +66,11 @@ void Node::handle(Context& context, const LinkOpened& opened) {
   manager_ = opened.link;
   backoff_ = {};
   if (name_) return reach_manager(context, opened.link);
-  // The roles start once the next start is sure to need no invitation.
   pool_.name = opened.name;
   pool_.roles = roles_;
+  if (setup_.membership && setup_.membership->fields() == pool_.fields()) return handle(context, Committed{});
+  // The roles start once the next start is sure to need no invitation.
+  is_recording_pool_ = true;
   context.send(Proxy<StoreProtocol>{}, Commit{{pool_}});
 }
 
@@ -76,6 +78,12 @@ void Node::handle(Context& context, Committed /*committed*/) {
   if (name_ || roles_stopping_) return;
   start_roles(context, pool_.name);
   if (manager_) reach_manager(context, *manager_);
+}
+
+void Node::handle(Context& context, const StoreTrouble& trouble) const {
+  if (!trouble.cause || !is_recording_pool_ || name_) return;
+  context.send(host, NodeFailed{{ErrorCode::unavailable,
+                                 "cannot record that it has joined the pool: " + *trouble.cause}});
 }
 
 void Node::handle(Context& context, const DialFailed& failure) {
@@ -155,7 +163,8 @@ void Node::handle(Context& context, DrainNode drain) {
 }
 
 void Node::handle(Context& context, RoleBusy busy) {
-  if (!drainage_) return;
+  // Jobs that a stop has evicted have not finished.
+  if (!drainage_ || roles_stopping_) return;
   const ActorKind role = context.origin().sender.kind;
   drainage_->unheard.erase(role);
   (role == ActorKind::machine ? drainage_->state.running_here : drainage_->state.started_from_here) =

@@ -41,7 +41,7 @@ struct NodeSetup {
 class Node {
  public:
   using Protocol = NodeProtocol;
-  using Replies = TypeList<LinkOpened, DialFailed, Committed>;
+  using Replies = TypeList<LinkOpened, DialFailed, Committed, StoreTrouble>;
 
   explicit Node(NodeSetup setup);
 
@@ -50,6 +50,7 @@ class Node {
   void handle(Context& context, const DialFailed& failure);
   void handle(Context& context, LinkClosed closed);
   void handle(Context& context, Committed committed);
+  void handle(Context& context, const StoreTrouble& trouble) const;
   void handle(Context& context, MachineReady ready);
   void handle(Context& context, DrainNode drain);
   void handle(Context& context, RoleBusy busy);
@@ -80,6 +81,7 @@ class Node {
   /// The pool that it has joined, or is to join.
   Membership pool_;
   std::string secret_;
+  bool is_recording_pool_ = false;
   /// Set once the roles have started.
   std::optional<NodeName> name_;
   std::optional<LinkId> manager_;

@@ -57,30 +57,42 @@ std::vector<ChangedSetting> changes_between(const NodeConfig& before, const Node
 }  // namespace
 
 Result<ConfigReloaded> Reloader::reload(Context& context, const NodeName& name) {
-  auto config = read();
-  if (!config) return fail(config.error());
-  if (auto checked = check_needs_no_restart(*config); !checked) return fail(checked.error());
+  auto next = read();
+  if (!next) return fail(next.error());
+  const NodeConfig& config = next->config;
+  if (auto checked = check_needs_no_restart(config); !checked) return fail(checked.error());
   std::optional<MachineSetup> machine;
   if (worker_) {
-    auto setup = machine_setup(config->execute, *worker_);
+    auto setup = machine_setup(config.execute, *worker_);
     if (!setup) return fail(setup.error());
     setup->policy.machine = name;
     machine = std::move(*setup);
   }
 
-  hand_out(context, *config, std::move(machine));
-  ConfigReloaded reloaded{path(), changes_between(config_, *config)};
+  hand_out(context, config, std::move(machine));
+  ConfigReloaded reloaded{path(), changes_between(config_, config)};
+  flags_ = next->flags;
   for (ChangedSetting& change : reloaded.changes) change.note = reason_for_no_effect(change.name);
-  config_ = std::move(*config);
+  if (!next->dropped.empty()) log::info("the file now overrides {}", next->dropped);
+  if (const auto kept = flags_.while_needed ? Result<>{} : keep_flags(*next, home_, roles_); !kept)
+    log::warning("the next start may have other options: {}", kept.error().message);
+  config_ = std::move(next->config);
   return reloaded;
 }
 
-Result<NodeConfig> Reloader::read() const {
+Result<Startup> Reloader::read() const {
   if (is_stream(path())) {
     return fail(ErrorCode::invalid_input,
                 fmt::format("{} is not a file that can be read again", path().native()));
   }
-  return load_config(flags_, home_);
+  // Defaults that nobody chose can do lasting harm: a shorter `keep_history` deletes.
+  if (std::error_code problem;
+      !config_.written.empty() && !std::filesystem::exists(path(), problem) && !problem) {
+    return fail(ErrorCode::not_found,
+                system_error(path().native(), ENOENT).message +
+                    ", so nothing was applied. To go back to the defaults, leave an empty file there.");
+  }
+  return prepare_reload(flags_, config_, home_);
 }
 
 Result<> Reloader::check_needs_no_restart(const NodeConfig& config) const {

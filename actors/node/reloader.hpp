@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/node/assembly.hpp"
+#include "actors/node/kept_flags.hpp"
 
 namespace kettle {
 
@@ -21,7 +22,7 @@ class Reloader {
 
  private:
   [[nodiscard]] std::filesystem::path path() const { return flags_.config.value_or(home_.default_config()); }
-  [[nodiscard]] Result<NodeConfig> read() const;
+  [[nodiscard]] Result<Startup> read() const;
   [[nodiscard]] Result<> check_needs_no_restart(const NodeConfig& config) const;
   [[nodiscard]] std::string reason_for_no_effect(std::string_view setting) const;
   void hand_out(Context& context, const NodeConfig& config, std::optional<MachineSetup> machine) const;

@@ -97,7 +97,9 @@ bool is_stream(const std::filesystem::path& path) {
 Result<NodeConfig> load_config(const NodeFlags& flags, const Home& home) {
   const std::filesystem::path path = flags.config.value_or(home.default_config());
   auto text = read_file(path, max_file_bytes);
-  if (!text && (flags.config || text.error().system_code != ENOENT)) return fail(text.error());
+  std::error_code ignored;
+  const bool is_expected = flags.config || std::filesystem::is_symlink(path, ignored);
+  if (!text && (is_expected || text.error().system_code != ENOENT)) return fail(text.error());
   auto config = parse_node_config(text.value_or(""), path);
   if (config) apply_overrides(flags, *config);
   return config;

@@ -36,10 +36,14 @@ class Registrar {
   /// An invitation admits no more than this, so that its holder cannot fill the node.
   static constexpr std::size_t most_nodes_per_invitation = 50'000;
   static constexpr std::size_t most_users_per_invitation = 100;
+  /// How long an invitation or a member that has ended is still listed, and refused by name.
+  static constexpr UnixSeconds seconds_remembered = UnixSeconds{30} * 24 * 3600;
+  /// A joiner keeps dialling while the store cannot be written.
+  static constexpr std::size_t most_links_waiting = 16;
 
   explicit Registrar(RegistrarSetup setup);
 
-  void start(Context& context) const;
+  void start(Context& context);
   void handle(Context& context, const Invite& invite);
   void handle(Context& context, const QueryInvitations& query) const;
   void handle(Context& context, const QueryMembers& query) const;
@@ -49,7 +53,13 @@ class Registrar {
   void handle(Context& context, Committed committed);
 
  private:
-  using Sequel = std::function<void(Context&)>;
+  using Sequel = std::function<void(Registrar&, Context&)>;
+
+  /// A key whose record is not yet on disk.
+  struct Joining {
+    std::size_t commits = 0;
+    std::deque<Authenticate> waiting;
+  };
 
   [[nodiscard]] Result<> check(const Invite& invite) const;
   /// Null unless the key may come in as it asks with no invitation.
@@ -61,6 +71,11 @@ class Registrar {
   [[nodiscard]] const Invitation* invitation_with(const std::string& secret_hash) const;
   [[nodiscard]] Admit admission(LinkId link, const Member& member, Roles wanted) const;
   void add(const Member& member);
+  void await_record(Context& context, const Authenticate& request);
+  void answer_waiting(Context& context, const Fingerprint& key);
+  /// These drop what ended long ago, and add that to `changes`.
+  void forget_members(Context& context, Commit& changes);
+  void forget_invitations(UnixSeconds now, Commit& changes);
   /// Cuts these members off, commits that together with `changes`, and then replies.
   void revoke(Context& context, const std::vector<Member*>& members, Commit changes, Revoked reply);
   void commit(Context& context, Commit changes, Sequel sequel);
@@ -71,11 +86,13 @@ class Registrar {
   std::string seed_;
   bool is_manager_;
   std::uint64_t secrets_made_ = 0;
+  std::uint64_t last_serial_ = 0;
   std::map<InvitationId, Invitation> invitations_;
   std::map<InvitationId, std::size_t> joins_;
   std::map<Fingerprint, Member> members_;
   /// By name in lower case, since expressions compare names that way.
   std::map<std::string, Fingerprint> names_;
+  std::map<Fingerprint, Joining> joining_;
   /// One for each commit that is under way.
   std::deque<Sequel> after_commit_;
 };

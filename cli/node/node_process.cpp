@@ -39,10 +39,10 @@ bool wait_for(Duration limit, Condition holds) {
 
 /// Puts the node's program in front of its flags, and its home in the environment.
 Result<NodeFlags> prepare_command(const Home& home, NodeFlags flags) {
-  const auto self = platform::own_program();
-  if (!self) return fail(self.error());
+  const auto program = platform::helper_program("kettle-node");
+  if (!program) return fail(program.error());
   ::setenv("KETTLE_HOME", home.folder().c_str(), 1);
-  flags.insert(flags.begin(), self->parent_path().parent_path() / "libexec/kettle/kettle-node");
+  flags.insert(flags.begin(), program->native());
   return flags;
 }
 

@@ -98,20 +98,30 @@ Result<> sync(const fs::path& folder) {
 
 /// A backup that has never been started has no links yet.
 fs::path linked_or(const fs::path& link, const fs::path& otherwise) {
-  return fs::is_symlink(link) ? link : otherwise;
+  return fs::is_symlink(link) ? fs::read_symlink(link) : otherwise;
+}
+
+std::vector<MissingSource> missing_sources(const Home& home, const fs::path& config, const fs::path& spool) {
+  std::vector<MissingSource> missing;
+  if ((fs::is_symlink(config_link(home)) || fs::is_symlink(config)) && !fs::is_regular_file(config))
+    missing.push_back({"configuration", config});
+  if ((fs::is_symlink(spool_link(home)) || fs::is_symlink(spool)) && !fs::is_directory(spool))
+    missing.push_back({"spool", spool});
+  return missing;
 }
 
 Result<BackupReport> copy_home(Database& live, const Home& home, const Home& copy) {
   const fs::path partial = copy.store().native() + ".partial";
   live.run("VACUUM INTO CAST(? AS TEXT)", partial.native());
   Database copied(partial, Database::Access::read);
-  const BackupReport report = copy_checkpoints(
-      live, copied, linked_or(spool_link(home), home.folder() / "spool"), copy.folder() / "spool");
-  for (const auto& [from, to] :
-       {std::pair{home.identity(), copy.identity()},
-        {home.joined(), copy.joined()},
-        {home.chosen_port(), copy.chosen_port()},
-        {linked_or(config_link(home), home.default_config()), copy.default_config()}}) {
+  const fs::path config = linked_or(config_link(home), home.default_config());
+  const fs::path spool = linked_or(spool_link(home), home.folder() / "spool");
+  BackupReport report = copy_checkpoints(live, copied, spool, copy.folder() / "spool");
+  report.missing = missing_sources(home, config, spool);
+  for (const auto& [from, to] : {std::pair{home.identity(), copy.identity()},
+                                 {home.joined(), copy.joined()},
+                                 {home.chosen_port(), copy.chosen_port()},
+                                 {config, copy.default_config()}}) {
     if (!fs::is_regular_file(from)) continue;
     fs::copy_file(from, to);
     fs::permissions(to, fs::perms::owner_read | fs::perms::owner_write);

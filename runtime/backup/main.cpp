@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 
 #include "messages/text.hpp"
 #include "runtime/backup/backup.hpp"
@@ -11,16 +12,27 @@
 namespace kettle {
 namespace {
 
-void print_json(const BackupReport& report) {
-  std::string missed;
-  for (const JobId job : report.checkpoints_missed)
-    missed += fmt::format("{}\"{}\"", missed.empty() ? "" : ", ", to_string(job));
-  fmt::print(
-      "{{\"queued_jobs\": {}, \"history_jobs\": {}, \"checkpoints\": {}, \"checkpoints_missed\": [{}]}}\n",
-      report.queued_jobs, report.history_jobs, report.checkpoints, missed);
+void print_json(const BackupReport& report, std::string_view folder) {
+  using Json = nlohmann::ordered_json;
+  Json missed = Json::array();
+  for (const JobId job : report.checkpoints_missed) missed.push_back(to_string(job));
+  Json missing = Json::array();
+  for (const MissingSource& source : report.missing)
+    missing.push_back({{"what", source.what}, {"path", source.path.native()}});
+  const Json json{{"folder", folder},
+                  {"queued_jobs", report.queued_jobs},
+                  {"history_jobs", report.history_jobs},
+                  {"checkpoints", report.checkpoints},
+                  {"checkpoints_missed", missed},
+                  {"missing", missing}};
+  fmt::print("{}\n", json.dump(2, ' ', true, Json::error_handler_t::replace));
 }
 
 void print_text(const BackupReport& report, std::string_view folder) {
+  for (const MissingSource& source : report.missing) {
+    fmt::print(stderr, "kettle backup: the copy has no {}, since {} is no longer there to be read\n",
+               source.what, printable(source.path.native()));
+  }
   for (const JobId job : report.checkpoints_missed) {
     fmt::print(stderr, "kettle backup: job {} moved on during the copy, which has no checkpoint of it\n",
                to_string(job));
@@ -41,6 +53,7 @@ int main(int count, char** arguments) {
     fmt::print(stderr, "kettle backup: {}\n", printable(report.error().message));
     return EXIT_FAILURE;
   }
-  std::string_view(arguments[3]) == "json" ? print_json(*report) : print_text(*report, arguments[2]);
+  std::string_view(arguments[3]) == "json" ? print_json(*report, arguments[2])
+                                           : print_text(*report, arguments[2]);
   return EXIT_SUCCESS;
 }

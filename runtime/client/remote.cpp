@@ -1,6 +1,5 @@
 // A client whose node is on another host.
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -14,6 +13,7 @@
 #include "messages/text.hpp"
 #include "runtime/client/client.hpp"
 #include "runtime/files/io.hpp"
+#include "runtime/files/replace_file.hpp"
 #include "runtime/platform/host.hpp"
 #include "runtime/platform/own_program.hpp"
 #include "runtime/platform/spawn.hpp"
@@ -27,29 +27,19 @@ std::string silence_of(std::string_view remote) {
   return fmt::format("the node at {} does not answer", remote.substr(0, remote.find(' ')));
 }
 
-Result<> remember(const Home& home, const std::string& remote) {
-  const std::string draft = home.remote().native() + ".new";
-  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600));
-  if (!file) return fail(system_error(draft, errno));
-  if (auto written = write_all(file.get(), remote + "\n", draft); !written) return written;
-  if (::rename(draft.c_str(), home.remote().c_str()) != 0) return fail(system_error(draft, errno));
-  return {};
-}
-
 }  // namespace
 
 Result<Client> Client::open_tunnel(const Home& home, std::string_view remote) {
-  const auto self = platform::own_program();
-  if (!self) return fail(self.error());
-  const auto program = self->parent_path().parent_path() / "libexec/kettle/kettle-tunnel";
+  const auto program = platform::helper_program("kettle-tunnel");
+  if (!program) return fail(program.error());
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return fail(system_error("cannot make a socket", errno));
   Client client{Descriptor(ends[0])};
   const Descriptor theirs(ends[1]);
   const std::string argument = fmt::format("{} {}", remote, home.remote_identity().native());
-  const auto pid = platform::spawn_helper(program.c_str(), argument.c_str(), {theirs.get()});
-  if (!pid) return fail(system_error("cannot start " + program.native(), pid.error()));
+  const auto pid = platform::spawn_helper(program->c_str(), argument.c_str(), {theirs.get()});
+  if (!pid) return fail(system_error("cannot start " + program->native(), pid.error()));
   client.tunnel_ = std::shared_ptr<void>(nullptr, [pid = *pid](void* /*nothing*/) {
     ::kill(pid, SIGKILL);
     ::waitpid(pid, nullptr, 0);
@@ -63,8 +53,12 @@ Result<Client> Client::connect_remote(const Home& home) {
   auto client = open_tunnel(home, trim(*remote));
   if (!client) return client;
   const auto greeted = client->greet(Hello{.roles = Roles::user}, silence_of(*remote));
-  if (!greeted) return fail(greeted.error());
-  return client;
+  if (greeted) return client;
+  Error error = greeted.error();
+  if (error.code == ErrorCode::unavailable)
+    error.message += fmt::format(". This home is a remote user's: commands go there while {} exists.",
+                                 home.remote().native());
+  return fail(std::move(error));
 }
 
 Result<NodeName> Client::join_as_user(const Home& home, const InvitationLine& invitation) {
@@ -74,7 +68,7 @@ Result<NodeName> Client::join_as_user(const Home& home, const InvitationLine& in
   const Hello hello{.name = {platform::host_facts().name}, .roles = Roles::user, .secret = invitation.secret};
   auto name = client->greet(hello, silence_of(remote));
   if (!name) return name;
-  return remember(home, remote).map([&] { return *name; });
+  return replace_file(home.remote(), remote + "\n", 0600).map([&] { return *name; });
 }
 
 }  // namespace kettle

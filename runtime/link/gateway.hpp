@@ -154,6 +154,8 @@ class Gateway {
   std::map<Fingerprint, Roles> revoked_;
   RefusalLog refusals_;
   std::optional<LinkId> manager_;
+  /// Why the manager turned this node away, until it lets it in.
+  std::optional<std::string> manager_refusal_;
   std::map<RequestId, Relay> relays_;
   RequestId last_relay_;
   Instant next_heartbeat_;

@@ -36,6 +36,7 @@ void Gateway::greet(Context& context, Link& link, Dialling& dialling) {
 
 void Gateway::take_welcome(Context& context, Link& link, const Frame& frame) {
   if (const auto* refusal = std::any_cast<Error>(&frame.message)) {
+    if (has_any(link.peer->roles, Roles::manager)) manager_refusal_ = refusal->message;
     return close(context, link, Error{refusal->code, link.peer->host + " refused: " + refusal->message});
   }
   const auto* answer = std::any_cast<Welcome>(&frame.message);
@@ -46,7 +47,10 @@ void Gateway::take_welcome(Context& context, Link& link, const Frame& frame) {
   if (revoked_.contains(link.peer->fingerprint)) return close(context, link, key_revoked());
   const auto dialling = std::get<Dialling>(std::exchange(link.stage, Open{}));
   link.deadline = context.now().steady + link_limits::silence_time;
-  if (has_any(link.peer->roles, Roles::manager)) manager_ = link.id;
+  if (has_any(link.peer->roles, Roles::manager)) {
+    manager_ = link.id;
+    manager_refusal_.reset();
+  }
   context.reply_to(dialling.asker, LinkOpened{dialling.dial.tag, link.id, answer->name});
   context.wake_at(context.now().steady + link_limits::heartbeat_interval);
 }

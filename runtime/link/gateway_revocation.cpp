@@ -1,5 +1,8 @@
 // How a revoked key is shut out everywhere. Workers and submit hosts have links that the manager is no part
-// of, so it tells each member, now and whenever that connects, of the revoked keys that it could meet.
+// of, so it tells each member, now and whenever that connects, of every node's key that is revoked. A key may
+// have had other roles before its last, so those say nothing of whom it has links to.
+//
+// One message that revokes a key and then lets it in again means that its record has been replaced.
 
 #include "runtime/link/gateway.hpp"
 
@@ -8,10 +11,7 @@ namespace {
 
 constexpr std::size_t keys_per_frame = 10'000;
 
-bool could_meet(Roles member, Roles revoked) {
-  return revoked == Roles::none || (has_any(member, Roles::submit) && has_any(revoked, Roles::execute)) ||
-         (has_any(member, Roles::execute) && has_any(revoked, Roles::submit));
-}
+Error key_replaced() { return {ErrorCode::unavailable, "its key has joined again, by another invitation"}; }
 
 }  // namespace
 
@@ -22,8 +22,9 @@ Error Gateway::key_revoked() {
 void Gateway::handle(Context& context, const KeysRevoked& revoked) {
   if (revoked.afresh) revoked_.clear();
   std::set<Fingerprint> cut_off;
+  std::set<Fingerprint> let_in;
   for (const RevokedKey& key : revoked.keys) {
-    if (key.roles != Roles::none) cut_off.insert(key.fingerprint);
+    (key.roles == Roles::none ? let_in : cut_off).insert(key.fingerprint);
     // A user has no ticket, so the registrar is the only way in.
     if (has_any(key.roles, Roles::submit | Roles::execute)) {
       revoked_[key.fingerprint] = key.roles;
@@ -33,7 +34,16 @@ void Gateway::handle(Context& context, const KeysRevoked& revoked) {
   }
   for (auto& [id, link] : links_) {
     // A link that has no socket yet is checked when it is welcomed.
-    if (link.tls && cut_off.contains(link.peer->fingerprint)) close(context, link, key_revoked());
+    if (link.tls && cut_off.contains(link.peer->fingerprint)) {
+      const auto* awaiting = std::get_if<AwaitingRegistrar>(&link.stage);
+      // One that the registrar has yet to answer is judged by the new record.
+      const bool is_unanswered = awaiting != nullptr && awaiting->admitted.roles == Roles::none;
+      if (!let_in.contains(link.peer->fingerprint)) {
+        close(context, link, key_revoked());
+      } else if (!is_unanswered) {
+        close(context, link, key_replaced());
+      }
+    }
     if (link.is_member) tell_revoked(context, link, revoked);
   }
 }
@@ -48,7 +58,7 @@ void Gateway::tell_revoked(Context& context, Link& member, const KeysRevoked& re
   if (!std::holds_alternative<Open>(member.stage)) return;
   KeysRevoked part{.afresh = revoked.afresh};
   for (const RevokedKey& key : revoked.keys) {
-    if (could_meet(member.peer->roles, key.roles)) part.keys.push_back(key);
+    if (!has_any(key.roles, Roles::user)) part.keys.push_back(key);
     if (part.keys.size() == keys_per_frame) say(context, member, {}, std::exchange(part, {}));
   }
   if (part.afresh || !part.keys.empty()) say(context, member, {}, part);

@@ -11,7 +11,8 @@
 namespace kettle {
 namespace {
 
-Error manager_unreachable() {
+Error manager_unreachable(const std::optional<std::string>& refusal = {}) {
+  if (refusal) return {ErrorCode::unavailable, "this node's manager has refused it: " + *refusal};
   return {ErrorCode::unavailable, "this node cannot reach its pool's manager just now"};
 }
 
@@ -82,7 +83,7 @@ std::optional<Error> Gateway::objection_to(const Link& link, const Frame& frame)
 }
 
 void Gateway::relay(Context& context, Link& user, const Frame& frame) {
-  if (!manager_) return say(context, user, {frame.header.request}, manager_unreachable());
+  if (!manager_) return say(context, user, {frame.header.request}, manager_unreachable(manager_refusal_));
   last_relay_ = last_relay_.next();
   relays_[last_relay_] = {user.id, frame.header.request};
   say(context, links_.at(*manager_), {last_relay_}, frame.message);

@@ -21,7 +21,11 @@ struct Invitation {
   /// The account that a user's invitation is bound to.
   std::string user;
   std::string note;
-  KETTLE_FIELDS(secret_hash, roles, made_at, expires_at, revoked_at, user, note)
+  /// A local account, or a remote administrator's name as a member.
+  std::string made_by;
+  /// Rises with each invitation, since a clock in whole seconds cannot put them in order.
+  std::uint64_t serial = 0;
+  KETTLE_FIELDS(secret_hash, roles, made_at, expires_at, revoked_at, user, note, made_by, serial)
 };
 
 /// A node that has joined this manager's pool, or a remote user of this node.
@@ -34,7 +38,9 @@ struct Member {
   UnixSeconds joined_at = 0;
   /// It keeps its name, so that no newcomer can vouch for the jobs that it may still be running.
   std::optional<UnixSeconds> revoked_at;
-  KETTLE_FIELDS(fingerprint, name, roles, invited_by, joined_at, revoked_at)
+  /// The latest invitation's serial when it was revoked. Only a later one lets it back in.
+  std::uint64_t revoked_after = 0;
+  KETTLE_FIELDS(fingerprint, name, roles, invited_by, joined_at, revoked_at, revoked_after)
 };
 
 /// The pool that this node has joined, when it is not the manager.

@@ -144,7 +144,6 @@ Result<> check_store(const std::filesystem::path& file) {
 }
 
 Result<Database> open_store(const std::filesystem::path& file) {
-  if (auto checked = check_store(file); !checked) return fail(checked.error());
   if (auto made = make_if_missing(file); !made) return fail(made.error());
   return guarded(file, [&]() -> Result<Database> {
     Database database(file, Database::Access::write);

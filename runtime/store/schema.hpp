@@ -11,7 +11,7 @@ namespace kettle {
 Result<> check_store(const std::filesystem::path& file);
 
 /// Makes the store if it is missing, and brings an older one up to date. One from a newer Kettle, or a file
-/// that is not a store, is refused and left as it is.
+/// that is not a store, is refused. Call `check_store` first, or SQLite may change its files beside it.
 Result<Database> open_store(const std::filesystem::path& file);
 
 /// A further connection to a store that `open_store` has open.

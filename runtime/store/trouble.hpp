@@ -8,6 +8,7 @@ namespace kettle {
 inline void announce(Context& context, const StoreTrouble& trouble) {
   context.send(Proxy<Protocol<ActorKind::scheduler, FromThisNode<StoreTrouble>>>{}, trouble);
   context.send(Proxy<Protocol<ActorKind::gateway, FromThisNode<StoreTrouble>>>{}, trouble);
+  context.send(Proxy<Protocol<ActorKind::node, FromThisNode<StoreTrouble>>>{}, trouble);
 }
 
 }  // namespace kettle

@@ -119,13 +119,37 @@ TEST_F(Reloading, ABadFileOrOneThatNeedsARestartChangesNothing) {
   EXPECT_THAT(node.must("kettle reload"), HasSubstr("No setting has changed"));
 }
 
-TEST_F(Reloading, FlagsStillOverrideTheFile) {
-  up("[execute]\ncpus = 2\n", "--cpus 5");
-  const Outcome outcome = reload("[execute]\ncpus = 3\nmemory = '2G'\n", "--json");
-  EXPECT_THAT(outcome.out,
-              AllOf(HasSubstr(R"("no_effect_since": "the node was started with --cpus 5")"),
-                    HasSubstr(R"("before": null)"), HasSubstr(R"("setting": "execute.memory")")));
-  await_machine("Cpus Memory", "5 2048");
+TEST_F(Reloading, AFlagGivesWayToANewValueInTheFileAsAtARestart) {
+  up("[execute]\ncpus = 2\nmemory = '1G'\n", "--cpus 5 --memory 3000");
+  EXPECT_THAT(reload("[execute]\ncpus = 3\n", "--json").out,
+              AllOf(HasSubstr(R"("no_effect_because": "the node was started with --memory 3000")"),
+                    HasSubstr(R"("no_effect_because": null)"), HasSubstr(R"("after": null)"),
+                    HasSubstr(R"("setting": "execute.memory")")));
+  await_machine("Cpus Memory", "3 3000");
+  EXPECT_EQ(reload("[execute]\ncpus = 2\n").status, 0);
+  await_machine("Cpus Memory", "2 3000");
+  EXPECT_THAT(node.must("kettle down && kettle up"), HasSubstr("2 cpus, 3000 MB"));
+}
+
+TEST_F(Reloading, ADefaultFileThatHasGoneIsNotTakenForAnEmptyOne) {
+  node.up("");
+  node.must("kettle reload");
+  EXPECT_EQ(node.run("kettle backup plain").err, "");
+  node.must("echo 'submit.keep_history = \"forever\"' >$KETTLE_HOME/kettle.toml && kettle reload");
+  EXPECT_THAT(node.run("rm $KETTLE_HOME/kettle.toml && kettle reload").err, HasSubstr("nothing was applied"));
+  EXPECT_THAT(node.must("touch $KETTLE_HOME/kettle.toml && kettle reload"), HasSubstr("-> (not set)"));
+  node.down();
+  EXPECT_THAT(node.run("ln -sf unmounted $KETTLE_HOME/kettle.toml && kettle up").err,
+              HasSubstr("kettle.toml: No such file"));
+}
+
+TEST_F(Administration, ABackupNamesAConfigurationOrASpoolThatHasGone) {
+  up("[submit]\nspool = 'elsewhere'\n");
+  EXPECT_THAT(node.must("kettle backup --json whole"),
+              AllOf(HasSubstr(R"("missing": [])"), HasSubstr("/whole")));
+  EXPECT_THAT(node.run("rm -r node.toml elsewhere && kettle backup partial").err,
+              AllOf(HasSubstr("no configuration"), HasSubstr("node.toml"), HasSubstr("no spool")));
+  EXPECT_THAT(node.must("kettle backup --json again"), HasSubstr(R"("what": "spool")"));
 }
 
 TEST_F(Reloading, AHangupReloadsAndAnswersInTheLog) {
@@ -211,6 +235,18 @@ TEST_F(GoingDown, NowOvertakesADrainAndTheJobNeedNotWaitOutItsLease) {
   node.await("kettle q -af JobStatus", "1\n1\n");
 }
 
+TEST_F(GoingDown, ADrainWhoseOnlyJobIsEvictedHasFailed) {
+  node.up("--cpus 0 --listen 127.0.0.1:0");
+  worker.join(node, "--cpus 1 --memory 1024");
+  submit(1);
+  await_starts(1);
+  Command drain = worker.start("exec kettle down --drain");
+  await_output(drain, "Waiting for");
+  // It is asking again by the time that a plain stop has run out of patience with the job.
+  worker.down();
+  EXPECT_EQ(drain.wait().status, 1);
+}
+
 TEST_F(GoingDown, APlainDownAsksJobsToEndAndNowKillsThemAndNeitherLosesOne) {
   node.up("--cpus 1 --memory 1024");
   submit(1);
@@ -235,6 +271,15 @@ TEST_F(ComingBack, APlainUpKeepsThePoolAndItsRunningJob) {
   node.down();
   EXPECT_THAT(node.must("kettle up"), HasSubstr("as last time, with --cpus 0 --listen 127.0.0.1:0"));
   expect_each_to_have_run_once(2);
+}
+
+TEST_F(ComingBack, TheNodeOfARunOpensNoKeptPort) {
+  node.up("--cpus 0 --listen 127.0.0.1:0");
+  node.down();
+  work.write("one.sub", "executable = /bin/true\nqueue\n");
+  node.must("kettle run one.sub");
+  EXPECT_EQ(node.must("grep -c 'up as .*listening' $KETTLE_HOME/kettle.log"), "1\n");
+  EXPECT_THAT(node.must("kettle up"), HasSubstr("--cpus 0 --listen 127.0.0.1:0"));
 }
 
 TEST_F(ComingBack, AKeptOptionGivesWayToANewOneOrToAnEditOfItsSetting) {

@@ -150,6 +150,7 @@ TEST_F(Invitations, RevokingOneCutsOffItsWorkersEverywhereAndOutlastsARestart) {
   manager.await("kettle status -af Machine", "elm\n");
   submit.await("grep -c 'link to ash.*revoked' $KETTLE_HOME/kettle.log", "2\n");
   EXPECT_TRUE(eventually([&] { return log_of(ash).find("revoked") != std::string::npos; }));
+  ash.await("kettle status 2>&1 | grep -c 'has refused it: .*revoked'", "1\n");
 
   manager.kill();
   manager.up("--config manager.toml");
@@ -158,10 +159,12 @@ TEST_F(Invitations, RevokingOneCutsOffItsWorkersEverywhereAndOutlastsARestart) {
   EXPECT_THAT(join(Node{work}, "oak", "for-ash").err, HasSubstr("invitation " + id + " has been revoked"));
   EXPECT_THAT(log_of(manager), HasSubstr("invitation " + id + " has been revoked"));
 
-  // With another invitation it is itself again, to the submit host too.
+  // With a later invitation it is itself again, to the submit host too.
   elm.down();
   work.write("stop", "");
-  ASSERT_EQ(join(ash, "ash", "for-elm").status, 0);
+  EXPECT_THAT(join(ash, "ash", "for-elm").err, HasSubstr("revoked the membership of ash"));
+  invite("", "for-return");
+  ash.must("cat for-return | kettle join");
   submit.must("kettle wait log");
   EXPECT_EQ(submit.must("kettle history -af LastRemoteHost"), "slot1_1@ash\n");
 }
@@ -188,6 +191,49 @@ TEST_F(Invitations, OneMemberCanBeRevokedAndItsTicketGoesWithIt) {
   const auto told = member("late", Roles::submit, "for-submit").await<KeysRevoked>();
   ASSERT_EQ(told.keys.size(), 1U);
   EXPECT_EQ(told.keys[0].fingerprint, Identity::load_or_make(work / "rogue.pem").value().fingerprint());
+}
+
+TEST_F(Invitations, AKeyThatJoinsAgainLosesItsOldLinksAndEveryNodeHearsOfItsRevocation) {
+  invite("", "for-workers");
+  Peer rogue = member("rogue", Roles::execute, "for-workers");
+  const Introduction introduction = seek_submit_host(rogue);
+  Peer at_submit = follow(introduction);
+  at_submit.expect<Welcome>();
+  const Peer changed = member("rogue", Roles::submit, "for-submit");
+  EXPECT_THAT(rogue.await<Error>().message, HasSubstr("joined again"));
+  EXPECT_THAT(at_submit.await<Error>().message, HasSubstr("joined again"));
+
+  Peer by_old_ticket = follow(introduction);
+  by_old_ticket.expect<Welcome>();
+  manager.must("kettle invite --revoke-member rogue");
+  EXPECT_THAT(by_old_ticket.await<Error>().message, HasSubstr("revoked"));
+}
+
+TEST_F(Invitations, AUsersOpenLinkDoesNotOutlastItsRecord) {
+  manager.must(invite_self + " >first && " + invite_self + " >second");
+  Peer before = member("laptop", Roles::user, "first");
+  const Peer after = member("laptop", Roles::user, "second");
+  EXPECT_THAT(before.await<Error>().message, HasSubstr("joined again"));
+}
+
+TEST_F(Invitations, OneThatHasLeakedIsTracedAndRevokedByItsLine) {
+  const Outcome piped = manager.run("kettle invite");
+  EXPECT_EQ(piped.err, "");
+  const std::string shown = manager.must("python3 -c 'import pty; pty.spawn([\"sh\", \"-c\", \"" +
+                                         std::string("kettle invite --role user") +
+                                         (::geteuid() == 0 ? " --admin" : "") + " >leaked\"])'");
+  EXPECT_EQ(count_of("in effect an administrator", shown), ::geteuid() == 0 ? 0U : 1U);
+  const std::string id = shown.substr(std::string_view("Invitation ").size(), 8);
+  EXPECT_THAT(shown, HasSubstr(id + " expires"));
+  EXPECT_THAT(submit.run("kettle invite --revoke - <leaked").err,
+              HasSubstr("no invitation with that secret"));
+  EXPECT_THAT(manager.run("kettle invite --revoke -").err, HasSubstr("not an invitation"));
+  EXPECT_EQ(manager.must("kettle invite --revoke - <leaked"), "Invitation " + id + " is revoked.\n");
+  const auto listed = nlohmann::json::parse(manager.must("kettle invite --list --json"));
+  for (const auto& row : listed.at("invitations")) {
+    EXPECT_EQ(row.at("made_by"), lines_of(manager.must("id -un")).at(0));
+    EXPECT_EQ(row.at("state"), row.at("id") == id ? "revoked" : "open");
+  }
 }
 
 TEST_F(Invitations, AWorkerDropsASubmitHostThatIsRevoked) {
@@ -282,6 +328,8 @@ TEST_F(Invitations, ARemoteUserReachesTheSubmitHostThatInvitedThemUntilThatIsRev
   submit.down();
   const Outcome away = laptop.run("kettle run one.sub executable=/bin/true");
   EXPECT_THAT(away.err, HasSubstr("cannot connect to 127.0.0.1:"));
+  EXPECT_THAT(away.err, HasSubstr("a remote user's"));
+  EXPECT_THAT(laptop.run("kettle down").err, HasSubstr("can be stopped only there"));
   EXPECT_EQ(laptop.pid(), std::nullopt);
   submit.up("--config submit.toml");
 
@@ -305,7 +353,7 @@ TEST_F(Invitations, AUsersSecretGoesOnlyToTheRightNodeAndIsForNoOtherRole) {
   line.fingerprint.value = std::string(64, 'a');
   const Node laptop{work};
   for (const auto& [wrong, complaint] :
-       {std::pair{line, "another fingerprint"}, std::pair{workers, "is for the role execute"}}) {
+       {std::pair{line, "another fingerprint"}, std::pair{workers, "is for the role worker"}}) {
     work.write("wrong", to_string(wrong));
     EXPECT_THAT(laptop.run("kettle join <wrong").err, HasSubstr(complaint));
     EXPECT_FALSE(laptop.home().is_remote());

@@ -147,6 +147,32 @@ TEST_F(Joining, AWorkerComesBackWithNoInvitationAndReadsNone) {
   manager.await("kettle status -af Cpus", "5\n");
 }
 
+TEST_F(Joining, AWorkerTakesANewInvitationFromAFileAndDoesNotWaitForOneThatNeverComes) {
+  worker.join(manager);
+  worker.down();
+  worker.must("mkfifo silent && kettle join <>silent && kettle down");
+  manager.must("kettle invite --revoke-member $(kettle invite --list | awk '/admitted/ {print $1}')");
+  manager.must("kettle invite >invitation");
+  worker.must("kettle join --cpus 5 <invitation");
+  manager.await("kettle status -af Cpus", "5\n");
+}
+
+TEST_F(Joining, AMemberStartsWithAStoreThatCannotBeWrittenUnlessItHasSomethingToRecord) {
+  worker.join(manager);
+  worker.down();
+  worker.must(
+      R"(python3 -c 'import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])' )"
+      R"($KETTLE_HOME/kettle.db "CREATE TRIGGER t BEFORE INSERT ON membership BEGIN SELECT RAISE(FAIL, 'no room'); END")");
+  worker.up("");
+  worker.down();
+  const Node other(work);
+  other.up("--cpus 0 --listen 127.0.0.1:0");
+  other.must("kettle invite >elsewhere");
+  const Outcome outcome = worker.run("kettle join <elsewhere");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, ::testing::ContainsRegex("cannot record .*no room"));
+}
+
 TEST_F(Joining, AJobRunsAgainWhenItsWorkerIsKilled) {
   work.write("job.sh",
              "#!/bin/sh\n[ -e \"$1/pid\" ] && exec echo second\necho $$ >\"$1/pid\"\nexec sleep 600\n");

@@ -282,7 +282,7 @@ TEST_F(SimulatedPool, AnInvitationAdmitsOnlyItsOwnRoles) {
   pool.start(intruder);
   pool.timeline.run_for(1s);
   EXPECT_THAT(intruder.main_thread->failure.value().message,
-              HasSubstr("the invitation is for the role execute"));
+              HasSubstr("the invitation is for the role worker"));
   EXPECT_EQ(pool.call(manager, Invite{}).error().code, ErrorCode::permission_denied);
 }
 

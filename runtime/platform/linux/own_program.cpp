@@ -10,4 +10,10 @@ Result<std::filesystem::path> own_program() {
   return path;
 }
 
+Result<std::filesystem::path> helper_program(std::string_view name) {
+  return own_program().map([&](const std::filesystem::path& self) {
+    return self.parent_path().parent_path() / "libexec/kettle" / name;
+  });
+}
+
 }  // namespace kettle::platform

@@ -29,16 +29,32 @@ class RegistrarTest : public ::testing::Test {
         if (const auto* invitation = std::get_if<Invitation>(&change))
           stored.invitations.push_back(*invitation);
         if (const auto* member = std::get_if<Member>(&change)) stored.members.push_back(*member);
+        if (const auto* gone = std::get_if<ForgetMember>(&change))
+          std::erase_if(stored.members,
+                        [&](const Member& old) { return old.fingerprint == gone->fingerprint; });
+        if (const auto* gone = std::get_if<ForgetInvitation>(&change))
+          std::erase_if(stored.invitations,
+                        [&](const Invitation& old) { return old.secret_hash == gone->secret_hash; });
       }
       probe.deliver(*registrar, Committed{});
     }
   }
 
-  /// The name that it is admitted under, or why it is not.
-  std::string connect(const std::string& key, const Invited& invited = {}, Roles roles = Roles::execute) {
+  void restart() {
+    stored.seed += "again";
+    probe.run([&](Context& context) { registrar.emplace(stored).start(context); });
+    commit();
+  }
+
+  void dial(const std::string& key, const Invited& invited = {}, Roles roles = Roles::execute) {
     const std::string secret = parse_invitation(invited.invitation).value_or(InvitationLine{}).secret;
     probe.deliver(*registrar,
                   Authenticate{{7}, Hello{.name = {key}, .roles = roles, .secret = secret}, {key}});
+  }
+
+  /// The name that it is admitted under, or why it is not.
+  std::string connect(const std::string& key, const Invited& invited = {}, Roles roles = Roles::execute) {
+    dial(key, invited, roles);
     commit();
     const auto admitted = probe.try_take<Admit>();
     if (admitted) last_admitted = *admitted;
@@ -57,7 +73,7 @@ class RegistrarTest : public ::testing::Test {
 TEST_F(RegistrarTest, ExpiryStopsNewcomersAndNobodyWhoHasJoined) {
   const Invited brief = ask(Invite{.valid_seconds = 60});
   const Invited lasting = ask(Invite{.valid_seconds = 0});
-  probe.now.wall += 60;
+  probe.now.wall += 59;
   EXPECT_EQ(connect("ash", brief), "ash");
   probe.now.wall += 1;
   registrar.emplace(stored);
@@ -78,6 +94,59 @@ TEST_F(RegistrarTest, ARevokedMemberKeepsItsNameAndReturnsOnlyByAnotherInvitatio
   EXPECT_EQ(connect("ash", ask(Invite{})), "ash");
   EXPECT_THAT(ask(RevokeInvitation{first.id}).members, ::testing::ElementsAre(NodeName{"ASH-2"}));
   EXPECT_EQ(connect("ash"), "ash");
+}
+
+TEST_F(RegistrarTest, OnlyAnInvitationMadeAfterARevocationUndoesItEvenWithinOneSecond) {
+  connect("ash", ask(Invite{}));
+  const Invited newer = ask(Invite{});
+  EXPECT_EQ(connect("ash", newer), "ash");
+  ask(RevokeMember{{"ash"}});
+  EXPECT_THAT(connect("ash", newer), HasSubstr("revoked"));
+  restart();
+  EXPECT_THAT(connect("ash", newer), HasSubstr("revoked"));
+  EXPECT_EQ(connect("ash", ask(Invite{})), "ash");
+}
+
+TEST_F(RegistrarTest, NoLinkOfAJoinerIsAdmittedBeforeTheCommitAndOnlySoManyWait) {
+  const Invited invited = ask(Invite{});
+  for (std::size_t count = 0; count <= Registrar::most_links_waiting; ++count) dial("ash", invited);
+  EXPECT_FALSE(probe.try_take<Admit>());
+  EXPECT_EQ(probe.take<Refuse>().error.code, ErrorCode::unavailable);
+  commit();
+  std::size_t admitted = 0;
+  while (probe.try_take<Admit>()) ++admitted;
+  EXPECT_EQ(admitted, Registrar::most_links_waiting);
+}
+
+TEST_F(RegistrarTest, AJoinThatIsOvertakenGetsNothingOfTheRecordThatWasReplaced) {
+  const Invited first = ask(Invite{.roles = Roles::user | Roles::admin, .user = "alice"});
+  const Invited second = ask(Invite{.roles = Roles::user, .user = "bob"});
+  dial("laptop", first, Roles::user);
+  EXPECT_EQ(connect("laptop", second, Roles::user), "bob@laptop");
+  EXPECT_TRUE(probe.try_take<Refuse>());
+  EXPECT_FALSE(probe.try_take<Admit>());
+}
+
+TEST_F(RegistrarTest, WhatEndedLongAgoIsForgottenUnlessThatWouldUndoARevocation) {
+  connect("elm", ask(Invite{}));
+  connect("ash", ask(Invite{}));
+  ask(Invite{});
+  const Invited lasting = ask(Invite{.valid_seconds = 0});
+  ask(RevokeMember{{"ash"}});
+  probe.now.wall += 2 * Registrar::seconds_remembered;
+  restart();
+  EXPECT_EQ(stored.invitations.size(), 3U);
+  EXPECT_THAT(connect("ash", lasting), HasSubstr("revoked"));
+
+  ask(RevokeInvitation{lasting.id});
+  const Invited fresh = ask(Invite{});
+  ASSERT_EQ(stored.members.size(), 1U);
+  EXPECT_EQ(connect("elm"), "elm");
+  EXPECT_EQ(connect("ASH", fresh), "ASH");
+  EXPECT_THAT(connect("oak", lasting), HasSubstr("has been revoked"));
+  probe.now.wall += Registrar::seconds_remembered + 1;
+  restart();
+  EXPECT_EQ(stored.invitations.size(), 2U);
 }
 
 TEST_F(RegistrarTest, AUserGetsTheInvitationsAccountAndRolesWhateverTheyAskFor) {

@@ -170,7 +170,7 @@ TEST_F(StoreTest, LeavesNoTraceOnANewerStoreWhoseVersionIsStillInItsLog) {
   for (const char* suffix : {"-wal", "-shm"}) {
     fs::copy(live.native() + suffix, copy.native() + suffix);
     const auto before = contents();
-    EXPECT_THAT(open_store(copy).error().message, HasSubstr("a newer Kettle"));
+    EXPECT_THAT(check_store(copy).error().message, HasSubstr("a newer Kettle"));
     EXPECT_TRUE(contents() == before) << suffix;
   }
 }
@@ -288,13 +288,13 @@ TEST_F(StoreTest, KeepsTryingWhileTheDiskRefuses) {
     probe_.deliver(*store_, Commit{{event(2, 1)}});
     EXPECT_GT(probe_.wake_at.value(), probe_.now.steady);
     probe_.wake(*store_);
-    for (int told = 0; told < 2; ++told)
+    for (int told = 0; told < 3; ++told)
       EXPECT_THAT(probe_.take<StoreTrouble>().cause.value(), HasSubstr("store.db"));
     EXPECT_TRUE(probe_.sent.empty());
     EXPECT_TRUE(ask<EventPage>(ReadEvents{}).events.empty());
   }
   pass(1s);
-  for (int told = 0; told < 2; ++told) EXPECT_FALSE(probe_.take<StoreTrouble>().cause);
+  for (int told = 0; told < 3; ++told) EXPECT_FALSE(probe_.take<StoreTrouble>().cause);
   EXPECT_EQ(probe_.sent.size(), 2U);
   EXPECT_THAT(numbers_in(ask<EventPage>(ReadEvents{}).events), ElementsAre(1, 2));
 }
