@@ -14,6 +14,7 @@
 #include "cli/query/selection.hpp"
 #include "cli/query/watch.hpp"
 #include "cli/why/better_analyze.hpp"
+#include "cli/why/out_of_reach.hpp"
 #include "messages/text.hpp"
 
 namespace kettle::cli {
@@ -262,7 +263,11 @@ Result<int> run(const Arguments& arguments, Console& console) {
   const auto draw = [&](const TextSink& out) {
     return print_queue(*queue, *plan, arguments, console.is_terminal(), out);
   };
-  return status_of(watching ? watch_queue(*queue->client(), console, draw) : draw(sink_to(console)));
+  if (watching) return status_of(watch_queue(*queue->client(), console, draw));
+  const Result<> drawn = draw(sink_to(console));
+  if (drawn && plan->gives_reasons && !asks_for_json(arguments))
+    note_machines_out_of_reach(*queue->client(), console);
+  return status_of(drawn);
 }
 
 }  // namespace

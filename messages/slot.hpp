@@ -92,7 +92,7 @@ struct ExtendClaim {
 };
 
 /// From the machine, which has lost the scheduler. The job runs on, but no other starts.
-/// Reply: `SlotDetached`, or `SlotClosed` if it has nothing to keep.
+/// Reply: `SlotDetached`. One that has nothing to keep then closes.
 struct DetachSlot {};
 
 /// From the machine, which has found the scheduler again.

@@ -3,6 +3,7 @@
 #include "actors/job/accounting.hpp"
 #include "actors/job/memory_retries.hpp"
 #include "actors/job/profile_record.hpp"
+#include "actors/transfer/checkpoints.hpp"
 #include "actors/transfer/job_files.hpp"
 #include "runtime/log.hpp"
 
@@ -14,7 +15,7 @@ constexpr Proxy<SchedulerProtocol> scheduler;
 }  // namespace
 
 void Job::start(Context& context) {
-  if (setup_.adopts) return adopt(context);
+  if (setup_.adopted_as) return adopt(context);
   RunAttempt attempt = setup_.attempt;
   offer_files(context, attempt);
   context.send(setup_.slot, std::move(attempt));
@@ -22,24 +23,28 @@ void Job::start(Context& context) {
 
 /// It goes on from what was committed. The slot tells it the rest again, and it ignores what it knows.
 void Job::adopt(Context& context) {
-  setup_.attempt.transfers_files = transfers_files(ad_, *setup_.slot_ad);
+  setup_.attempt.transfers_files = transfers_files(setup_.attempt.ad, *setup_.slot_ad);
   context.send(setup_.slot, AdoptAttempt{setup_.attempt.turn});
   const auto status = static_cast<JobStatus>(classad::integer_of("JobStatus"_attr, ad_).value_or(1));
   if (status == JobStatus::idle) return;
-  const auto when = [&](classad::Name date) {
-    const UnixSeconds now = context.now().wall;
-    return context.now().steady -
-           std::chrono::seconds(now -
-                                std::clamp<UnixSeconds>(classad::integer_of(date, ad_).value_or(0), 0, now));
-  };
-  limits_.began = when("JobCurrentStartDate"_attr);
   if (classad::boolean_of("TransferringInput"_attr, ad_).value_or(false)) {
     stage_ = Staging{};
   } else {
     stage_ = Running{status == JobStatus::suspended};
-    limits_.executing_since =
-        std::max(when("JobCurrentStartExecutingDate"_attr), when("JobLastCheckpointTime"_attr));
   }
+}
+
+/// Only for a job that is known to be running still. One that ended meanwhile may have been in time.
+void Job::resume_limits(Context& context) {
+  const Now& now = context.now();
+  const auto when = [&](classad::Name date) {
+    const UnixSeconds then =
+        std::clamp<UnixSeconds>(classad::integer_of(date, ad_).value_or(now.wall), 0, now.wall);
+    return now.steady - std::chrono::seconds(now.wall - then);
+  };
+  // One that saves its work may have done so, unheard, a moment ago.
+  limits_ = {when("JobCurrentStartDate"_attr),
+             saves_its_work(setup_.attempt.ad) ? now.steady : when("JobCurrentStartExecutingDate"_attr)};
   wake(context);
 }
 
@@ -80,6 +85,7 @@ void Job::handle(Context& context, AttemptStarted started) {
 void Job::handle(Context& context, AttemptPaused paused) {
   auto* running = std::get_if<Running>(&stage_);
   if (!is_from_slot(context, paused.attempt) || running == nullptr) return;
+  if (std::exchange(setup_.adopted_as, std::nullopt)) resume_limits(context);
   if (std::exchange(running->paused, paused.paused) == paused.paused) return;
   progress(context,
            {.status = paused.paused ? JobStatus::suspended : JobStatus::running,

@@ -22,8 +22,8 @@ struct JobSetup {
   std::shared_ptr<const Spool> spool;
   /// Set if it has its slot only because it is a short job.
   std::optional<std::int64_t> longest_run_seconds;
-  /// The slot has the attempt already, from a job actor that has gone.
-  bool adopts = false;
+  /// Set if the slot has the attempt already, from a job actor that has gone: the job's ad as it now is.
+  std::optional<classad::Ad> adopted_as;
 };
 
 /// One attempt, as the submit host sees it: it offers the inputs, follows the run, fetches the outputs,
@@ -36,7 +36,7 @@ class Job {
 
   explicit Job(JobSetup setup)
       : setup_(std::move(setup)),
-        ad_(setup_.attempt.ad),
+        ad_(setup_.adopted_as.value_or(setup_.attempt.ad)),
         checkpoints_(*setup_.spool, setup_.attempt.job, ad_) {}
 
   void start(Context& context);
@@ -99,6 +99,7 @@ class Job {
   [[nodiscard]] TransferTicket ticket(const Context& context) const;
 
   void adopt(Context& context);
+  void resume_limits(Context& context);
   Instance offer(Context& context, ReadPlan plan, bool may_be_cached);
   void offer_files(Context& context, RunAttempt& attempt);
   void fetch_outputs(Context& context, const Exited& exited);

@@ -36,7 +36,7 @@ void Machine::handle(Context& context, const Drain& drain) {
   if (cancels) health_.start_afresh();
   if (!cancels) {
     log::info("draining{}", because);
-    ledger_.close(reason, context.now().wall);
+    ledger_.close(finishing_ ? node_going_down : reason, context.now().wall);
   } else if (ledger_.is_closed()) {
     log::info("draining is cancelled");
     ledger_.reopen(context.now().wall);
@@ -79,8 +79,9 @@ void Machine::handle(Context& context, FinishJobs /*finish*/) {
   unfinished_.reset();
   context.wake_soon();
   // Draining that has begun may be in a harsher manner.
-  if (ledger_.is_closed()) return;
-  ledger_.close("its node is going down", context.now().wall);
+  const bool was_draining = ledger_.is_closed();
+  ledger_.close(node_going_down, context.now().wall);
+  if (was_draining) return;
   for (const auto& [claim, entry] : ledger_.claims())
     context.send(entry.slot, DrainSlot{DrainManner::peaceful, going_down});
 }
@@ -103,7 +104,7 @@ void Machine::handle(Context& context, StopRole /*stop*/) {
   stopping_ = true;
   strays_.close_all(context);
   resumes_when_drained_ = false;
-  ledger_.close("its node is going down", context.now().wall);
+  ledger_.close(node_going_down, context.now().wall);
   context.wake_soon();
   for (const auto& [claim, entry] : ledger_.claims()) context.send(entry.slot, VacateSlot{});
   if (ledger_.claims().empty()) context.send(Proxy<NodeProtocol>{}, RoleStopped{});

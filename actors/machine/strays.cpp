@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "messages/classad/packing.hpp"
+#include "messages/frame.hpp"
 #include "messages/negotiator.hpp"
 
 namespace kettle {
@@ -9,16 +11,24 @@ namespace {
 
 /// A scheduler that misses a job asks for its machine sooner. This is for one that does not know to.
 constexpr Duration search_interval = std::chrono::seconds(2);
-/// One frame must list them all, each with its slot's ad.
-constexpr std::size_t most_kept_for_a_scheduler = 2000;
+/// One frame must list all that is kept for a scheduler.
+constexpr std::size_t most_listed_bytes = max_frame_bytes / 4 * 3;
+
+std::size_t bytes_to_list(const Ledger::Entry& entry) {
+  constexpr std::size_t for_attempts = 1024;
+  std::string ad;
+  classad::pack(entry.ad, ad);
+  return ad.size() + for_attempts;
+}
 
 }  // namespace
 
 void Strays::detach(Context& context, const NodeName& scheduler) {
-  std::size_t kept = 0;
+  std::size_t listed_bytes = 0;
   for (const auto& [claim, entry] : ledger_.claims()) {
     if (entry.terms.scheduler != scheduler) continue;
-    if (++kept > most_kept_for_a_scheduler) {
+    listed_bytes += bytes_to_list(entry);
+    if (listed_bytes > most_listed_bytes) {
       context.send(entry.slot, CloseSlot{});
       continue;
     }

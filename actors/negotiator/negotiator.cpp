@@ -182,6 +182,12 @@ void Negotiator::handle(Context& context, const DrainMachine& request) {
     return context.reply(Error{ErrorCode::not_found, fmt::format("the pool has no machine called {}",
                                                                  printable(request.machine.value))});
   }
+  if (request.order.manner == DrainManner::cancel &&
+      classad::string_of("DrainReason"_attr, machine->second.slot) == node_going_down) {
+    return context.reply(
+        Error{ErrorCode::unavailable,
+              fmt::format("{} is going down, which cannot be called off", printable(request.machine.value))});
+  }
   context.send(Proxy<MachineProtocol>{machine->second.link}, request.order);
   context.reply(Done{});
 }

@@ -18,8 +18,10 @@ Instant when_lease_ends(const Context& context, Duration lease) {
 
 void Absentees::recover(const Context& context, JobId id, const NodeName& node) {
   const QueuedJobs job = queue_.find(id).value();
-  if (job.state->attempt_on != node) return await(context, id);
-  lifecycle_.lose_machine(job, "its node was restarted", context.now().wall);
+  if (job.state->attempt_on == node)
+    return lifecycle_.lose_machine(job, "its node was restarted", context.now().wall);
+  unheard_.insert(job.state->attempt_on.value());
+  await(context, id);
 }
 
 void Absentees::attach(Context& context, const NodeName& machine, AttachMachine attach) {
@@ -70,14 +72,15 @@ void Absentees::reunite(Context& context, const NodeName& machine, Workers::Reun
   const std::size_t missed = awaited.size();
   for (HeldClaim& held : reunion.held) dispatcher_.adopt(context, machine, links, std::move(held), awaited);
   if (awaited.size() < missed) log::info("took back {} jobs on {}", missed - awaited.size(), machine.value);
+  const bool was_down = unheard_.erase(machine) > 0;
   for (const JobId id : awaited) {
     const QueuedJobs job = queue_.find(id).value();
     if (!reunion.vouches) {
       await(context, id);
-    } else if (is_started(job.status)) {
+    } else if (is_started(job.status) && !was_down) {
       lifecycle_.lose_machine(job, "its machine came back without it", context.now().wall);
     } else {
-      lifecycle_.write_off(job, {}, context.now().wall);
+      lifecycle_.write_off(job, "it was lost while its submit host was down", context.now().wall);
     }
   }
   claimer_.machine_attached(context, machine);

@@ -27,6 +27,8 @@ class Absentees {
   Workers& workers_;
   Dispatcher& dispatcher_;
   Claimer& claimer_;
+  /// Those not heard from since this node started, whose jobs may have ended only because it was down.
+  std::set<NodeName> unheard_;
 };
 
 }  // namespace kettle::scheduling

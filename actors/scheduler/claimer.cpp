@@ -165,13 +165,14 @@ void Claimer::wake(Context& context) {
 }
 
 void Claimer::ask_for_machines(Context& context) {
-  std::set<NodeName> missed = workers_.awaited();
-  for (const auto& [claim, pending] : matches_) {
-    if (!pending.requested) missed.insert(pending.match.machine);
-  }
-  if (missed.empty()) return;
+  const auto is_unasked = [](const auto& entry) { return !entry.second.requested; };
+  if (workers_.absences().empty() && std::ranges::none_of(matches_, is_unasked)) return;
   if (next_introductions_ <= context.now().steady) {
     next_introductions_ = context.now().steady + introduction_interval;
+    std::set<NodeName> missed = workers_.awaited();
+    for (const auto& entry : matches_) {
+      if (is_unasked(entry)) missed.insert(entry.second.match.machine);
+    }
     for (const NodeName& machine : missed) introduce(context, machine);
   }
   context.wake_at(next_introductions_);

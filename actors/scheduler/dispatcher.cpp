@@ -14,10 +14,11 @@ constexpr std::size_t deepest = 32;
 /// A slot whose outputs leave more slowly than it makes them must wait, or its disk would fill.
 constexpr std::size_t most_finishing = 2;
 
-Result<classad::Ad> ad_to_run(const QueuedJobs& job, const classad::Ad& slot, UnixSeconds now) {
+Result<classad::Ad> ad_to_run(const QueuedJobs& job, const classad::Ad& changes, const classad::Ad& slot,
+                              UnixSeconds now) {
   auto ad = job.cluster->make_job(job.range.first);
   if (!ad) return ad;
-  ad->update(job.state->changes);
+  ad->update(changes);
   return submit::substitute_match(std::move(*ad), slot, now);
 }
 
@@ -28,6 +29,11 @@ bool is_sender(const Context& context, const std::optional<Proxy<JobProtocol>>& 
 }
 
 }  // namespace
+
+Error out_of_reach(JobId job, const NodeName& machine) {
+  return {ErrorCode::not_found,
+          "job " + to_string(job) + " is on " + machine.value + ", which is out of reach"};
+}
 
 void Dispatcher::add(Grant grant) {
   const ClaimKey key{grant.claim, grant.links.control};
@@ -58,10 +64,14 @@ void Dispatcher::adopt(Context& context, const NodeName& machine, WorkerLinks li
     claim.attempts.insert(id);
     attempts_[id] = {.number = number, .claim = claim.key(), .suspended = job.status == JobStatus::suspended};
     // An edit may have left an ad that cannot be filled in, which is no reason to lose the run.
-    classad::Ad ad = ad_to_run(job, *claim.slot_ad, context.now().wall).value_or(job.ad());
+    const auto ad_with = [&](const classad::Ad& changes) {
+      return ad_to_run(job, changes, *claim.slot_ad, context.now().wall).value_or(job.ad());
+    };
+    classad::Ad ad = ad_with(job.state->changes);
     if (claim.limits.empty())
       add_limits(limits_held_, claim.limits = limits_of(ad).value_or(LimitAmounts{}), 1);
-    spawn_actor(context, job, turn, std::move(ad), true);
+    classad::Ad sent = job.state->changes_before_edits ? ad_with(*job.state->changes_before_edits) : ad;
+    spawn_actor(context, job, turn, std::move(sent), std::move(ad));
     if (job.state->attempt_abandoned)
       abandon(context, id, job.status == JobStatus::removed ? StopCause::remove : StopCause::hold);
   }
@@ -92,7 +102,7 @@ std::vector<JobId> Dispatcher::lose(Context& context, const NodeName& machine) {
     for (const JobId job : claim.attempts) {
       const Attempt attempt = std::move(attempts_.extract(job).mapped());
       if (attempt.actor) context.send(*attempt.actor, SlotLost{});
-      turn_away(context, attempt.tail_askers, job);
+      for (const Origin& asker : attempt.tail_askers) context.reply_to(asker, out_of_reach(job, machine));
       unsettled.push_back(job);
     }
     queue_.classes().release(claim.job_class);
@@ -217,10 +227,12 @@ void Dispatcher::for_each_attempt(const std::function<void(JobId, const NodeName
   for (const auto& [job, attempt] : attempts_) visit(job, claims_.at(attempt.claim).machine);
 }
 
-std::vector<JobId> Dispatcher::a_job_of_each_claim_on(const NodeName& machine) const {
-  std::vector<JobId> jobs;
-  for (const auto& [id, claim] : claims_) {
-    if (claim.machine == machine && !claim.attempts.empty()) jobs.push_back(*claim.attempts.begin());
+std::map<NodeName, std::vector<JobId>> Dispatcher::a_job_of_each_claim_on(
+    const std::set<NodeName>& machines) const {
+  std::map<NodeName, std::vector<JobId>> jobs;
+  for (const auto& [key, claim] : claims_) {
+    if (!claim.attempts.empty() && machines.contains(claim.machine))
+      jobs[claim.machine].push_back(*claim.attempts.begin());
   }
   return jobs;
 }
@@ -274,7 +286,7 @@ bool Dispatcher::reserve_next(Context& context, Claim& claim) {
     if (claim.in_slot() > 0) return false;
     claim.depth = 1;
   }
-  auto ad = ad_to_run(job, *claim.slot_ad, context.now().wall);
+  auto ad = ad_to_run(job, job.state->changes, *claim.slot_ad, context.now().wall);
   if (!ad) {
     lifecycle_.hold(job, {HoldCode::unspecified, 0, ad.error().message}, context.now().wall);
     return false;
@@ -298,11 +310,11 @@ void Dispatcher::launch(Context& context, JobId id, AttemptNumber number, classa
     return forget(context, id);
   }
   Claim& claim = claims_.at(attempt->claim);
-  spawn_actor(context, job, std::exchange(claim.next_turn, claim.next_turn.next()), std::move(ad), false);
+  spawn_actor(context, job, std::exchange(claim.next_turn, claim.next_turn.next()), std::move(ad), {});
 }
 
 void Dispatcher::spawn_actor(Context& context, const QueuedJobs& job, Turn turn, classad::Ad ad,
-                             bool adopts) {
+                             std::optional<classad::Ad> adopted_as) {
   Attempt& attempt = attempts_.at(job.range.front());
   const Claim& claim = claims_.at(attempt.claim);
   RunAttempt order{turn,          job.range.front(),          attempt.number,
@@ -315,7 +327,7 @@ void Dispatcher::spawn_actor(Context& context, const QueuedJobs& job, Turn turn,
                                                       claim.links.transfers,
                                                       spool_,
                                                       job.state->longest_run_seconds,
-                                                      adopts});
+                                                      std::move(adopted_as)});
 }
 
 void Dispatcher::recall(Context& context, JobId job) {

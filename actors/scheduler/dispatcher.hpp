@@ -37,6 +37,9 @@ struct Chirped {
   std::uint32_t notes = 0;
 };
 
+/// The answer to a request that only the job's machine could meet.
+Error out_of_reach(JobId job, const NodeName& machine);
+
 /// Keeps claims supplied with the jobs of their class, and frees each as soon as it has none.
 ///
 /// An attempt must be committed before it starts. So that a slot of short jobs does not wait for the disk
@@ -91,7 +94,8 @@ class Dispatcher {
   /// Null unless this is the job's current attempt.
   [[nodiscard]] const Proxy<JobProtocol>* actor_of(JobId job, AttemptNumber number);
   [[nodiscard]] bool has_claims_on(const NodeName& machine) const;
-  [[nodiscard]] std::vector<JobId> a_job_of_each_claim_on(const NodeName& machine) const;
+  [[nodiscard]] std::map<NodeName, std::vector<JobId>> a_job_of_each_claim_on(
+      const std::set<NodeName>& machines) const;
   void for_each_attempt(const std::function<void(JobId, const NodeName&)>& visit) const;
 
  private:
@@ -133,7 +137,8 @@ class Dispatcher {
 
   bool reserve_next(Context& context, Claim& claim);
   void launch(Context& context, JobId job, AttemptNumber number, classad::Ad ad);
-  void spawn_actor(Context& context, const QueuedJobs& job, Turn turn, classad::Ad ad, bool adopts);
+  void spawn_actor(Context& context, const QueuedJobs& job, Turn turn, classad::Ad ad,
+                   std::optional<classad::Ad> adopted_as);
   void tell_slot_after_commit(Claim& claim);
   void recall(Context& context, JobId job);
   void recall_all(Context& context, const Claim& claim);

@@ -36,7 +36,8 @@ class Lifecycle::Revision {
 
   void settle_attempt() {
     state.attempt_on.reset();
-    state.attempt_abandoned = false;
+    state.attempt_abandoned = state.attempt_cut_off = false;
+    state.changes_before_edits.reset();
     for (const Name name : {"TransferringInput"_attr, "TransferringOutput"_attr, "TransferQueued"_attr,
                             "JobDisconnectedDate"_attr}) {
       state.changes.erase(name);
@@ -115,6 +116,8 @@ void Lifecycle::remove(const QueuedJobs& jobs, const std::string& reason, UnixSe
 
 void Lifecycle::edit(const QueuedJobs& jobs, const classad::Ad& attributes) {
   Revision revision(jobs);
+  if (revision.state.attempt_on && !revision.state.changes_before_edits)
+    revision.state.changes_before_edits = revision.state.changes;
   revision.state.changes.update(attributes);
   save(revision);
 }
@@ -146,6 +149,7 @@ void Lifecycle::conclude(const QueuedJobs& job, const AttemptOver& over, UnixSec
   Revision revision(job);
   revision.state.changes.update(over.changes);
   revision.settle_attempt();
+  drop_partial_outputs(job);
   if (const auto* terminated = std::get_if<JobTerminated>(&over.verdict)) {
     revision.enter(JobStatus::completed, now);
     revision.set("CompletionDate"_attr, now);
@@ -166,9 +170,7 @@ void Lifecycle::conclude(const QueuedJobs& job, const AttemptOver& over, UnixSec
 void Lifecycle::write_off(const QueuedJobs& job, const std::string& reason, UnixSeconds now) {
   Revision revision(job);
   revision.settle_attempt();
-  journal_.after_commit([note = spool_.note_of(job.range.front(), job.state->attempt)](Context& later) {
-    later.send(disk_for(later.self()), DropPartialOutputs{note});
-  });
+  drop_partial_outputs(job);
   if (revision.status == JobStatus::removed) return abort(revision, now);
   if (is_started(revision.status)) {
     evict_if_running(revision, reason, now);
@@ -202,10 +204,12 @@ void Lifecycle::hold_if_deadly(JobId id, const NodeName& machine, UnixSeconds no
 }
 
 void Lifecycle::disconnect(const QueuedJobs& job, UnixSeconds now) {
-  if (!is_started(job.status) || job.state->changes.find("JobDisconnectedDate"_attr) != nullptr) return;
   Revision revision(job);
-  revision.set("JobDisconnectedDate"_attr, now);
-  emit(revision, JobDisconnected{job.state->attempt_on.value()}, now);
+  revision.state.attempt_cut_off = true;
+  if (is_started(job.status) && job.state->changes.find("JobDisconnectedDate"_attr) == nullptr) {
+    revision.set("JobDisconnectedDate"_attr, now);
+    emit(revision, JobDisconnected{job.state->attempt_on.value()}, now);
+  }
   save(revision);
 }
 
@@ -215,6 +219,13 @@ void Lifecycle::reconnect(const QueuedJobs& job, UnixSeconds now) {
   revision.state.changes.erase("JobDisconnectedDate"_attr);
   if (is_started(job.status)) emit(revision, JobReconnected{job.state->attempt_on.value()}, now);
   save(revision);
+}
+
+void Lifecycle::drop_partial_outputs(const QueuedJobs& job) {
+  if (!job.state->attempt_cut_off) return;
+  journal_.after_commit([note = spool_.note_of(job.range.front(), job.state->attempt)](Context& later) {
+    later.send(disk_for(later.self()), DropPartialOutputs{note});
+  });
 }
 
 void Lifecycle::evict_if_running(Revision& revision, const std::string& reason, UnixSeconds now) {

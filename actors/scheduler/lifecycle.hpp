@@ -57,6 +57,7 @@ class Lifecycle {
   void evict_if_running(Revision& revision, const std::string& reason, UnixSeconds now);
   void put_on_hold(Revision& revision, const Hold& hold, UnixSeconds now);
   void hold_if_deadly(JobId job, const NodeName& machine, UnixSeconds now);
+  void drop_partial_outputs(const QueuedJobs& job);
   void abort(const Revision& revision, UnixSeconds now);
   void emit(const Revision& revision, EventDetail detail, UnixSeconds now);
 

@@ -128,6 +128,8 @@ void Scheduler::take(Context& context, TailJob tail) {
                    fmt::format("job {} is someone else's", to_string(tail.job)));
     return refuse(ErrorCode::permission_denied, "is someone else's");
   }
+  if (job->state->attempt_on && workers_.awaited_until(*job->state->attempt_on, tail.job))
+    return context.reply(scheduling::out_of_reach(tail.job, *job->state->attempt_on));
   dispatcher_.tail(context, tail);
 }
 

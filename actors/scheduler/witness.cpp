@@ -30,11 +30,12 @@ void Witness::wake(Context& context) {
   std::set<NodeName> machines = workers_.awaited();
   machines.insert(watched_.begin(), watched_.end());
   std::erase_if(told_, [&](const auto& told) { return !machines.contains(told.first); });
-  for (const NodeName& machine : machines) tell(context, machine);
+  auto connected = dispatcher_.a_job_of_each_claim_on(machines);
+  for (const NodeName& machine : machines)
+    tell(context, machine, with_absentees(machine, std::move(connected[machine])));
 }
 
-void Witness::tell(Context& context, const NodeName& machine) {
-  const std::vector<JobId> jobs = jobs_on(machine);
+void Witness::tell(Context& context, const NodeName& machine, const std::vector<JobId>& jobs) {
   const auto [told, is_first] = told_.try_emplace(machine);
   if (!is_first && told->second == jobs) return;
   told->second = jobs;
@@ -44,8 +45,7 @@ void Witness::tell(Context& context, const NodeName& machine) {
 }
 
 /// One for each slot. Jobs that stood in line on a machine that was lost do not start there.
-std::vector<JobId> Witness::jobs_on(const NodeName& machine) const {
-  std::vector<JobId> jobs = dispatcher_.a_job_of_each_claim_on(machine);
+std::vector<JobId> Witness::with_absentees(const NodeName& machine, std::vector<JobId> jobs) const {
   const auto absence = workers_.absences().find(machine);
   if (absence == workers_.absences().end()) return jobs;
   for (const auto& [id, wait] : absence->second.jobs) {

@@ -21,9 +21,9 @@ class Witness {
   void wake(Context& context);
 
  private:
-  [[nodiscard]] std::vector<JobId> jobs_on(const NodeName& machine) const;
+  [[nodiscard]] std::vector<JobId> with_absentees(const NodeName& machine, std::vector<JobId> jobs) const;
   [[nodiscard]] HeldShare share_of(JobId job) const;
-  void tell(Context& context, const NodeName& machine);
+  void tell(Context& context, const NodeName& machine, const std::vector<JobId>& jobs);
 
   const JobQueue& queue_;
   const Charging& charging_;

@@ -229,8 +229,8 @@ void Run::adopt(Context& context, Proxy<JobProtocol> job) {
   assignment_.job = job;
   if (!has_started_) return;
   tell_job(context, AttemptStarted{order().attempt});
-  tell_job(context, AttemptPaused{order().attempt, is_paused_});
   if (end_) return;
+  tell_job(context, AttemptPaused{order().attempt, is_paused_});
   if (order().transfers_files) streamer_.begin(files_.streamed(), context.now().steady);
   if (const auto* checkpointing = std::get_if<Checkpointing>(&stage_)) {
     if (checkpointing->sender) context.send(*checkpointing->sender, CancelTransfer{});

@@ -74,7 +74,9 @@ void Run::stage_file_read(Context& context, std::string_view tail) {
 }
 
 void Run::send_urls(Context& context) {
-  if (!order().transfers_files || (stop_ && !stop_->wants_results())) return finish(context, result_);
+  if (!order().transfers_files) return finish(context, result_);
+  // The hold or removal may never be committed, and an exit with no outputs must not then complete the job.
+  if (stop_ && !stop_->wants_results()) return interrupt(context, stop_->reason);
   streams_only_ = result_.failure || !files_.returns_outputs_after(result_.exit);
   const std::vector<UrlFile> urls = streams_only_ ? files_.stream_urls() : files_.output_urls();
   urls.empty() ? offer_outputs(context) : move_urls(context, UrlDirection::send, urls);

@@ -72,7 +72,8 @@ void Slot::handle(Context& context, ExtendClaim extension) {
 }
 
 void Slot::handle(Context& context, DetachSlot /*detach*/) {
-  if (closing_) return;
+  // What it is still killing, the scheduler has no more use for.
+  if (closing_) return context.send(machine, SlotDetached{setup_.claim, {}, setup_.lease});
   contact_ = Contact::detached;
   waiting_.clear();
   std::vector<HeldAttempt> held = results_.held();
@@ -82,7 +83,7 @@ void Slot::handle(Context& context, DetachSlot /*detach*/) {
     held.push_back({order.turn, order.job, order.attempt});
   }
   closing_ = held.empty();
-  if (!closing_) context.send(machine, SlotDetached{setup_.claim, std::move(held), setup_.lease});
+  context.send(machine, SlotDetached{setup_.claim, std::move(held), setup_.lease});
   advance(context);
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/framework/paging.hpp"
 #include "cli/query/selection.hpp"
+#include "cli/why/out_of_reach.hpp"
 #include "messages/text.hpp"
 
 namespace kettle::cli {
@@ -123,7 +124,11 @@ Result<int> change_status(const StatusChange& change, const Arguments& arguments
       (target.is_one_job ? a_job_failed : a_group_failed) = true;
     }
   }
-  if (json) console.print(to_json(sum));
+  if (json) {
+    console.print(to_json(sum));
+  } else {
+    note_machines_out_of_reach(*client, console);
+  }
   // As in HTCondor, a list of single jobs succeeds if any of them does, since some may have just ended.
   return a_group_failed || (a_job_failed && !a_job_changed) ? exit_failure : exit_success;
 }

@@ -74,6 +74,7 @@ class Follower {
       show(view_.clear());
       console_.note("Lost the node; waiting for it to come back.");
       if (auto back = node_.reconnect(console_); !back) return back;
+      console_.note("The node is back.");
       // A node that is on its way down may still take a connection.
       std::this_thread::sleep_for(std::chrono::milliseconds(tick_ms));
     }

@@ -142,7 +142,13 @@ class Surveyor {
     const Subject& subject = found.subject;
     if (!found.ad) return answer_for_unmaterialized(subject, found.wait);
     if (found.is(JobStatus::idle)) return answer_for_idle(subject, *found.ad, found.wait, machines_, now);
-    if (found.is(JobStatus::held)) return answer_for_held(subject, *found.ad, now);
+    if (found.is(JobStatus::held)) {
+      Answer answer = answer_for_held(subject, *found.ad, now);
+      const auto lease = std::ranges::find(found.wait.limits, limit_kind::lease, &BindingLimit::kind);
+      if (lease != found.wait.limits.end())
+        answer.reason += ", and " + answer.limits.emplace_back(*lease).text;
+      return answer;
+    }
     std::vector<BindingLimit> limits = std::move(found.wait.limits);
     // The job may have moved on since those were read.
     std::erase_if(limits, [&](const BindingLimit& limit) {

@@ -100,7 +100,8 @@ bool is_protected(Name name) {
                                    "QDate"_attr,
                                    "JobStatus"_attr,
                                    "LastJobStatus"_attr,
-                                   "EnteredCurrentStatus"_attr};
+                                   "EnteredCurrentStatus"_attr,
+                                   "JobDisconnectedDate"_attr};
   return std::ranges::find(names, name) != names.end();
 }
 

@@ -115,7 +115,7 @@ std::optional<Body> body_of(const JobContinued& /*event*/) { return Body{11, "Jo
 /// HTCondor's reader wants a name and an address in these two.
 std::optional<Body> body_of(const JobDisconnected& event) {
   return Body{22, fmt::format("Job disconnected, attempting to reconnect\n"
-                              "    The link to its machine was lost\n"
+                              "    Its submit host and its machine lost touch\n"
                               "    Trying to reconnect to {0} <{0}>\n",
                               one_line(event.machine.value))};
 }

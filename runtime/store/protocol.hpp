@@ -29,14 +29,18 @@ struct StoredJobs {
   std::uint32_t lease_ms = 0;
   /// The job was held or removed since that attempt was reserved, so its result is not wanted.
   bool attempt_abandoned = false;
+  /// That attempt's link has been lost at some time, so it may have left half an output.
+  bool attempt_cut_off = false;
+  /// Set once the job has been edited during that attempt, whose files still go by what it was sent.
+  std::optional<classad::Ad> changes_before_edits;
   /// Set if that attempt has its slot only because it is a short job.
   std::optional<std::int64_t> longest_run_seconds;
   /// The machines that have gone down under it since it last got anywhere.
   std::vector<NodeName> machines_lost;
   /// These are the rest of a cluster, which `max_materialize` or `max_idle` has yet to let in.
   bool unmaterialized = false;
-  KETTLE_FIELDS(changes, attempt, attempt_on, lease_ms, attempt_abandoned, longest_run_seconds, machines_lost,
-                unmaterialized)
+  KETTLE_FIELDS(changes, attempt, attempt_on, lease_ms, attempt_abandoned, attempt_cut_off,
+                changes_before_edits, longest_run_seconds, machines_lost, unmaterialized)
 };
 
 /// A cluster is kept for as long as the queue or the history has a job of it.

@@ -102,7 +102,7 @@ TEST_F(Bounds, WithAFullDiskNothingIsAcknowledgedQueriesWorkAndTheNodeRecovers) 
   node.await("kettle q -af JobStatus", "");
   expect_failure("kettle submit one.sub", "takes no changes");
   expect_failure("kettle hold -all", "takes no changes");
-  EXPECT_THAT(node.must("kettle why"), HasSubstr("disk is full"));
+  EXPECT_THAT(node.must("kettle why | sed -n 1p"), HasSubstr("disk is full"));
   EXPECT_EQ(node.must("kettle history -af ClusterId"), "1\n");
   node.must("kettle status && kettle backup copy");
   EXPECT_THAT(work.read("slow.log"), ::testing::Not(HasSubstr("Job terminated")));

@@ -143,6 +143,31 @@ TEST_F(BrokenMachines, WhySaysHowLongAJobWaitsForAMachineThatIsOutOfTouch) {
   EXPECT_THAT(submit.must("kettle why --json 1.0"), ContainsRegex("\"kind\": ?\"lease\""));
 }
 
+TEST_F(BrokenMachines, EveryCommandOnAJobThatIsOutOfReachSaysSo) {
+  start();
+  queue("exec sleep 100");
+  submit.await("kettle q -af JobStatus", "2\n");
+  EXPECT_THAT(submit.run("kettle qedit 1.0 JobDisconnectedDate 5").err, HasSubstr("cannot be edited"));
+  elm.kill();
+  submit.await("kettle q -af 'JobDisconnectedDate > 0'", "true\n");
+  EXPECT_THAT(submit.run("kettle tail 1.0").err, HasSubstr("job 1.0 is on elm, which is out of reach"));
+  for (const char* line : {"kettle q", "kettle suspend 1.0", "kettle hold 1.0"})
+    EXPECT_THAT(submit.run(line).err, HasSubstr("Out of reach: elm, with 1 job")) << line;
+  EXPECT_EQ(submit.run("condor_q").err, "");
+  EXPECT_THAT(submit.must("kettle why 1.0"), AllOf(HasSubstr("is held"), HasSubstr("elm is out of reach")));
+}
+
+TEST_F(BrokenMachines, TheDrainingOfOneThatIsGoingDownCannotBeCancelled) {
+  start();
+  queue("exec sleep 100");
+  submit.await("kettle q -af JobStatus", "2\n");
+  const Command down = elm.start("exec kettle down --drain");
+  submit.await("kettle status -constraint PartitionableSlot -af State", "Drained\n");
+  const Outcome cancelled = submit.run("kettle drain -cancel elm");
+  EXPECT_EQ(cancelled.status, 1);
+  EXPECT_THAT(cancelled.err, HasSubstr("elm is going down"));
+}
+
 using Reloading = BrokenMachines;
 
 TEST_F(Reloading, ARunningJobComesUnderTheNewRulesAndAttributes) {

@@ -193,8 +193,47 @@ TEST_F(Adoption, ATimeLimitCountsFromTheJobsStart) {
   EXPECT_EQ(classad::integer_of("HoldReasonCode"_attr, state_of(job)), 47);
 }
 
+TEST_F(Adoption, AJobThatEndedInTimeIsNotHeldBecauseItsResultCameLate) {
+  run(200s, {{"allowed_execute_duration", "300"}, {"allowed_job_duration", "300"}});
+  restart(submit_host, 6min);
+  EXPECT_THAT(submit_host.durable.queue, IsEmpty());
+  EXPECT_EQ(events().back(), "JobTerminated");
+}
+
+TEST_F(Adoption, AnAdoptedJobsFilesGoByWhatItStartedWithAndItsPolicyByItsEdits) {
+  const JobId job = run(5min);
+  EditJobs edit;
+  edit.attributes.set("ShouldTransferFiles"_attr, "NO");
+  edit.attributes.set("Out"_attr, "elsewhere");
+  edit.attributes.set("OnExitHold"_attr, true);
+  act(edit, job);
+  restart(submit_host, 1min);
+  pool.timeline.run_for(5min);
+  EXPECT_THAT(submit_host.durable.outputs, ElementsAre("/home/out.1.0"));
+  EXPECT_EQ(classad::integer_of("HoldReasonCode"_attr, state_of(job)), 3);
+}
+
+TEST_F(Adoption, AMachineWithMoreSlotsThanItCanListKeepsSomeAndTheRestRunAgain) {
+  pool.stop(worker);
+  worker.cpus = 40;
+  worker.description.set("Notes"_attr, std::string(250'000, 'x'));
+  pool.start(worker);
+  pool.call(submit_host, pool.sweep(40, 5min)).value();
+  ASSERT_TRUE(pool.timeline.run_until([&] { return pool.processes.running.size() == 40; }, 10s));
+  restart(submit_host, 1s);
+  ASSERT_TRUE(drains_within(6min));
+  EXPECT_THAT(pool.processes.started.size(), ::testing::AllOf(::testing::Gt(40U), ::testing::Lt(60U)));
+}
+
+TEST_F(Adoption, ASubmitHostsOwnAbsencesCountAgainstNoJob) {
+  run(1h);
+  for (int night = 0; night < 4; ++night) restart(submit_host, 2 * lease);
+  EXPECT_TRUE(drains_within(1h));
+}
+
 TEST_F(Adoption, AJobThatCheckpointsWhileOutOfReachGoesOn) {
-  const JobId job = run(1min, {{"checkpoint_exit_code", "85"}, {"checkpoints", "5"}});
+  const JobId job =
+      run(1min, {{"allowed_execute_duration", "100"}, {"checkpoint_exit_code", "85"}, {"checkpoints", "5"}});
   restart(submit_host, 3min);
   ASSERT_TRUE(drains_within(3min));
   EXPECT_EQ(classad::integer_of("NumJobStarts"_attr, submit_host.durable.history.at(job)), 1);

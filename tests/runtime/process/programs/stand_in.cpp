@@ -17,7 +17,6 @@ namespace {
 
 using namespace kettle;
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 void say_ready() {
   std::puts("ready");
@@ -26,7 +25,7 @@ void say_ready() {
 
 /// Moves to a new process and session as fast as it can.
 void hop() {
-  for (const Instant end = Clock::now() + 1min; Clock::now() < end; ::setsid()) {
+  for (const Instant end = BootClock::now() + 1min; BootClock::now() < end; ::setsid()) {
     if (::fork() > 0) ::_exit(0);
   }
 }
@@ -83,8 +82,8 @@ void blink() {
 
 /// Keeps four threads busy.
 void spin() {
-  const auto work = [end = Clock::now() + 1min] {
-    while (Clock::now() < end) continue;
+  const auto work = [end = BootClock::now() + 1min] {
+    while (BootClock::now() < end) continue;
   };
   for (int count = 0; count < 3; ++count) std::thread(work).detach();
   work();
@@ -104,7 +103,7 @@ void run_node(char** arguments) {
                          .folder = "/",
                          .output = arguments[3],
                          .account = {"", ::geteuid(), ::getegid()}};
-  const Instant lease_ends = Clock::now() + std::chrono::milliseconds(std::stoi(arguments[2]));
+  const Instant lease_ends = BootClock::now() + std::chrono::milliseconds(std::stoi(arguments[2]));
   testing::ActorProbe().deliver(launcher, Launch{spec, lease_ends});
   ::sleep(60);
 }
