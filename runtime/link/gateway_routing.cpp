@@ -12,7 +12,7 @@ namespace kettle {
 namespace {
 
 Error manager_unreachable(const std::optional<std::string>& refusal = {}) {
-  if (refusal) return {ErrorCode::unavailable, "this node's manager has refused it: " + *refusal};
+  if (refusal) return {ErrorCode::permission_denied, "this node's manager has refused it: " + *refusal};
   return {ErrorCode::unavailable, "this node cannot reach its pool's manager just now"};
 }
 

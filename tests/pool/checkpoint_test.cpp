@@ -38,7 +38,7 @@ constexpr const char* listed =
 class Checkpoints : public ::testing::Test {
  protected:
   void SetUp() override {
-    work.write("submit.toml", "listen = '127.0.0.1:0'\n[submit]\nlease = '5s'\n");
+    work.write("submit.toml", "listen = '127.0.0.1:0'\n[submit]\nlease = '10s'\n");
     start_submit_node();
     worker.join(submit);
   }
@@ -77,6 +77,11 @@ class Checkpoints : public ::testing::Test {
   }
 
   void vacate() const { submit.must("condor_vacate_job 1.0"); }
+
+  void vacate_once_adopted() const {
+    submit.await("grep -c '^023 ' job.log", "1\n");
+    vacate();
+  }
 
   TemporaryFolder work;
   Node submit{work};
@@ -119,6 +124,7 @@ TEST_F(Checkpoints, OneSurvivesAKilledSubmitNode) {
   expect_to_resume_after([&] {
     submit.kill();
     start_submit_node();
+    vacate_once_adopted();
   });
 }
 
@@ -126,6 +132,7 @@ TEST_F(Checkpoints, OneSurvivesARestartedSubmitNode) {
   expect_to_resume_after([&] {
     submit.down();
     start_submit_node();
+    vacate_once_adopted();
   });
 }
 

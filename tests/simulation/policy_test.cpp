@@ -142,11 +142,13 @@ TEST_F(Policy, ASuspendedJobCanBeVacatedHeldAndLostInACrash) {
   EXPECT_EQ(act(VacateJobs{}), 0U);
   act(ReleaseJobs{});
   suspend();
+  Pool::crash(pool.nodes.back());
   restart();
+  pool.start(pool.nodes.back());
   pass(60s);
   EXPECT_EQ(events_of(first),
             "Submitted Executing Suspended Evicted Executing Suspended Evicted Held Released Executing "
-            "Suspended Evicted Executing");
+            "Suspended Disconnected Evicted Executing");
   EXPECT_THAT(std::get<JobEvicted>(events<JobEvicted>().front().detail).reason, HasSubstr("by user ada"));
   EXPECT_EQ(queued("JobStatus == 2 && TotalSuspensions == 3 && CumulativeSuspensionTime >= 29"), "true");
 }
