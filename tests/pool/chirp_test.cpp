@@ -18,7 +18,9 @@ class Chirps : public ::testing::Test {
     work.write("job.sh",
                "#!/bin/sh\nchirp() { ${program:-$KETTLE_CHIRP} \"$@\" 2>&1 || echo \"status $?\"; }\n" +
                    script + "\n");
-    work.write("job.sub", "executable = job.sh\noutput = out\nlog = job.log\n" + commands + "\n");
+    // Under the sanitizers each call takes 40 MB.
+    work.write("job.sub",
+               "executable = job.sh\noutput = out\nlog = job.log\nrequest_memory = 512\n" + commands + "\n");
   }
 
   [[nodiscard]] std::string output_of(const std::string& script) const {

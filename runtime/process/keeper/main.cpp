@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "runtime/platform/alarm.hpp"
 #include "runtime/process/keeper/job.hpp"
@@ -166,4 +167,5 @@ int run(std::string_view version) {
 }  // namespace
 }  // namespace kettle::keeper
 
-int main(int argc, char** argv) { return kettle::keeper::run(argc == 2 ? argv[1] : ""); }
+// A leak check at exit would hang on the SIGCONT that the node sends as it lets a keeper go.
+int main(int argc, char** argv) { std::_Exit(kettle::keeper::run(argc == 2 ? argv[1] : "")); }
