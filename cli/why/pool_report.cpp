@@ -113,8 +113,8 @@ PoolReport read_pool_report(Client& client) {
   }
   std::ranges::stable_sort(report.limits, std::greater{}, &CountedLimit::jobs);
   // While it cannot commit, the submit host's claims are idle, and look to the manager like a full pool.
-  std::ranges::stable_partition(report.limits,
-                                [](const CountedLimit& one) { return one.limit.kind == limit_kind::store; });
+  std::stable_partition(report.limits.begin(), report.limits.end(),
+                        [](const CountedLimit& one) { return one.limit.kind == limit_kind::store; });
   return report;
 }
 
