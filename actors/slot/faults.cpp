@@ -52,9 +52,7 @@ std::optional<MachineFault> launch_fault(const LaunchFailed& failure, const JobP
   switch (failure.step) {
     case LaunchStep::keeper:
       if (code == ETIMEDOUT) return std::nullopt;
-      // A job can kill its keeper before that has said that the job started.
-      return code == EPIPE ? lost_keeper_fault()
-                           : fault_of(Scope::everyone, "it cannot start a keeper", code);
+      return fault_of(Scope::everyone, "it cannot start a keeper", code);
     case LaunchStep::output:
     case LaunchStep::error:
       if (!place.transfers_files || !is_out_of_room(code)) return std::nullopt;

@@ -64,6 +64,9 @@ void Run::handle(Context& context, ProcessStarted /*started*/) {
 }
 
 void Run::handle(Context& context, const LaunchFailed& failure) {
+  // A job can kill its keeper before that has said that the job started.
+  if (failure.step == LaunchStep::keeper && failure.system_code == EPIPE)
+    return handle(context, ProcessEnded{KilledBy{SIGKILL}, {}, EndCause::keeper_lost});
   if (auto fault = launch_fault(failure, place(context), std::holds_alternative<MovingUrls>(stage_)))
     return blame_machine(context, std::move(*fault));
   if (failure.step == LaunchStep::keeper) {
